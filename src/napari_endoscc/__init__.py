@@ -1,0 +1,1 @@
+"""Find squamous cell carcinoma in CLE sequences and NBI frames."""

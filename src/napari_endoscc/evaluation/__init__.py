@@ -1,0 +1,1 @@
+"""Splits, metrics, audits and experiments."""

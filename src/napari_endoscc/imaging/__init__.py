@@ -1,0 +1,1 @@
+"""Field of view, intensity, extrapolation, diffusion, speculars and quality."""

@@ -1,0 +1,1 @@
+"""Recordings as lazy frame sequences, one file per format."""

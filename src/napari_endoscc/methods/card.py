@@ -1,0 +1,30 @@
+"""What a model says about itself. It names no path and no patient."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from napari_endoscc.imaging.prepare import Modality
+
+MAX_CLASSES = 64
+
+
+class ModelCard(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    method: str
+    options: dict[str, Any]
+    classes: tuple[str, ...] = Field(min_length=2, max_length=MAX_CLASSES)
+    positive: str | None
+    colours: dict[str, str]
+    modality: Modality
+    in_colour: bool
+    patch_size: int | None = Field(ge=8, le=2048)  # None when trained on whole frames
+    resolution: tuple[int, int]  # the commonest height and width of the training images
+    patients: int  # 0 when the data names none
+    examples: dict[str, int]
+    seed: int
+    versions: dict[str, str]
+    trained_on: tuple[str, ...]  # content fingerprints, to notice a test on training data
+    evaluation: dict[str, Any] | None = None  # by-patient figures and how they were measured
+    licence: str = ""

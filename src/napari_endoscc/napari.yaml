@@ -1,0 +1,2 @@
+name: napari-endoscc
+display_name: EndoSCC
