@@ -31,7 +31,9 @@ def read_regions(examples: Examples, modality: Modality, patch_size: int) -> Ite
         indices = on_frame[path, number, disc]
         box = examples[indices[0]].box
         precut = is_patch_sized(image.shape, box.size if box else patch_size)
-        prepared = prepare_patch(image, modality) if precut else prepare_frame(image, modality, disc)
+        prepared = (
+            prepare_patch(image, modality) if precut else prepare_frame(image, modality, disc)
+        )
         for index in indices:
             box = examples[index].box
             if box is None:
