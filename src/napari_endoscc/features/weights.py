@@ -45,6 +45,7 @@ def find_weights(name: str, progress: Progress) -> Path:
 
 def _download(name: str, progress: Progress) -> Path:
     import huggingface_hub as hub
+    from huggingface_hub.errors import HTTPError
     from tqdm import tqdm
 
     stage = f"Downloading {name} (MB)"
@@ -63,7 +64,7 @@ def _download(name: str, progress: Progress) -> Path:
         # Ask once first: offline, the download itself would retry for minutes.
         hub.get_hf_file_metadata(hub.hf_hub_url(f"timm/{name}", _HUB_FILE), token=False)
         return Path(hub.hf_hub_download(f"timm/{name}", _HUB_FILE, token=False, tqdm_class=Bar))
-    except (OSError, hub.errors.HTTPError) as error:
+    except (OSError, HTTPError) as error:
         raise EndosccError(
             f"The pretrained weights {name} are not on this computer and could not be "
             f"downloaded ({type(error).__name__}). {_how_to_supply(name)}"
