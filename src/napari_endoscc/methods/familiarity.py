@@ -1,0 +1,69 @@
+"""Telling input that is unlike the training data, on which confidence means nothing."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+REFUSED_SHARE = 0.01  # of the examples of patients that the fit never saw
+SHRINKAGE = 0.1  # added to each standardised feature's variance
+FOREIGN_FRAME_SHARE = 0.5  # with more unfamiliar windows than this, the rest are not trusted
+_FOLDS = 3
+
+
+@dataclass(frozen=True)
+class Gate:
+    """A limit on the Mahalanobis distance to the nearest class mean."""
+
+    centre: np.ndarray  # (features,)
+    whitener: np.ndarray  # (features, features)
+    means: np.ndarray  # (classes, features), whitened
+    limit: np.ndarray  # ()
+
+    @classmethod
+    def fit(cls, features: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> "Gate":
+        """Set the limit on held-out groups: training examples always look closer than new ones."""
+        features = np.asarray(features, dtype=np.float32)
+        by_group = groups is not None and len(np.unique(groups)) > 1
+        folds = np.unique(groups, return_inverse=True)[1] if by_group else np.arange(len(labels))
+        folds %= _FOLDS
+        distances = np.empty(len(labels))
+        for fold in np.unique(folds):
+            held = folds == fold
+            rest = cls(*_gaussians(features[~held], labels[~held]), np.array(np.inf))
+            distances[held] = rest.distance(features[held])
+        # A few examples, or examples that may all be one patient's, understate what is normal.
+        margin = (1 + 10 / len(labels)) * (1 if by_group else 1.25)
+        limit = margin * np.quantile(distances, 1 - REFUSED_SHARE)
+        return cls(*_gaussians(features, labels), np.array(limit))
+
+    def distance(self, features: np.ndarray) -> np.ndarray:
+        white = (np.asarray(features, dtype=np.float32) - self.centre) @ self.whitener
+        nearest = (np.square(self.means).sum(axis=1) - 2 * white @ self.means.T).min(axis=1)
+        return np.sqrt(np.maximum(np.square(white).sum(axis=1) + nearest, 0))
+
+    def familiar(self, features: np.ndarray) -> np.ndarray:
+        return self.distance(features) <= self.limit
+
+    def familiar_in_frame(self, features: np.ndarray) -> np.ndarray:
+        """For the assessable windows of one frame, which share an instrument and its light."""
+        familiar = self.familiar(features)
+        return familiar & (np.sum(~familiar) <= FOREIGN_FRAME_SHARE * len(familiar))
+
+
+def _gaussians(
+    features: np.ndarray, labels: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The centre, whitener and whitened means of classes that share one covariance."""
+    from scipy.linalg import cholesky, lapack
+
+    centre, scale = features.mean(axis=0), features.std(axis=0)
+    # The floor keeps a feature that hardly varied in training from deciding alone.
+    scale += 0.05 * np.median(scale) + 1e-6
+    standard = (features - centre) / scale
+    classes, labels = np.unique(labels, return_inverse=True)
+    means = np.stack([standard[labels == k].mean(axis=0) for k in range(len(classes))])
+    residuals = standard - means[labels]
+    covariance = residuals.T @ residuals / np.float32(len(labels))
+    covariance[np.diag_indices_from(covariance)] += SHRINKAGE
+    whitener = lapack.strtri(cholesky(covariance))[0]
+    return centre, np.ascontiguousarray(whitener / scale[:, None]), means @ whitener
