@@ -2,11 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import ClassVar, Literal
 
 import numpy as np
 
+from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import PATCH_SIZE, Disc, is_patch_sized
 from napari_endoscc.imaging.prepare import Prepared, modality_of, prepare_frame, prepare_patch
 from napari_endoscc.methods.card import ModelCard
@@ -90,6 +91,15 @@ class Method(ABC):
     """
 
     name: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value = getattr(self, option.name)
+            low, high = option.metadata.get("min"), option.metadata.get("max")
+            if value is not None and low is not None and not value >= low:
+                raise EndosccError(f"{self.name}: {option.name} must be at least {low}.")
+            if value is not None and high is not None and not value <= high:
+                raise EndosccError(f"{self.name}: {option.name} must be at most {high}.")
 
     @abstractmethod
     def fit(

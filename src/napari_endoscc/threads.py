@@ -1,0 +1,30 @@
+"""Running GIL-free kernels on all cores.
+
+numba's own `parallel=True` aborts the process when two jobs use it at once, so we use threads.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+
+_USABLE = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+CORES = min(_USABLE or 1, 8)
+_PIXELS_WORTH_A_THREAD = 100_000
+
+
+def in_bands(work: Callable[[int, int], object], rows: int, pixels: int) -> None:
+    """Call `work(first, stop)` on bands that cover `rows`, in parallel if the image is large."""
+    count = max(1, min(CORES, rows, pixels // _PIXELS_WORTH_A_THREAD))
+    own, *others = pairwise(rows * band // count for band in range(count + 1))
+    futures = [_pool(os.getpid()).submit(work, *band) for band in others]
+    work(*own)
+    for future in futures:
+        future.result()
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """One pool per process: a fork copies the pool but not its threads."""
+    return ThreadPoolExecutor(CORES, thread_name_prefix="endoscc-kernel")
