@@ -139,4 +139,4 @@ def _is_media(path: Path) -> bool:
         return False
     if path.suffix.lower() in MEDIA_SUFFIXES:
         return True
-    return os.access(path, os.R_OK) and _reader_for(_head(path)) is not None
+    return os.access(path, os.R_OK) and _head(path)[128:] == b"DICM"

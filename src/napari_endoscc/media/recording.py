@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -51,6 +52,13 @@ class Recording(ABC):
         """The file that holds a frame, and the frame's number in that file."""
         return self.path, index
 
+    def warn(self, predicate: str) -> None:
+        self.warnings += (f"{self.path} {predicate}",)
+
+    def warn_cut_short(self, declared: int) -> None:
+        of = f" of {declared:,}" if declared > self._count else ""
+        self.warn(f"is cut short: {self._count:,}{of} frames can be read.")
+
     @abstractmethod
     def _read(self, index: int) -> np.ndarray: ...
 
@@ -76,6 +84,15 @@ def frame_dtype(path: Path, stored: np.dtype) -> np.dtype:
     raise EndosccError(
         f"Cannot read {path}: its pixels are {stored.name}. Save it with 8 or 16 bits a channel."
     )
+
+
+def positive_number(value: Any) -> float | None:
+    """A rate or a scale from a file's metadata, or None if it makes no sense."""
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        return None
+    return number if 1e-9 < number < 1e9 else None
 
 
 @contextmanager

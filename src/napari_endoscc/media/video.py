@@ -1,0 +1,106 @@
+"""Video, in which frame n is the same however it is reached."""
+
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from napari_endoscc.errors import EndosccError
+from napari_endoscc.media.orientation import Orientation
+from napari_endoscc.media.recording import Recording, check_limits
+from napari_endoscc.media.video_order import frame_order, frame_times, is_cut_short
+from napari_endoscc.media.video_packets import Packets, Source
+
+
+class VideoRecording(Recording):
+    """Frames come upright, with square pixels and without the combs of interlace."""
+
+    def __init__(self, path: Path, source: Source | None = None) -> None:
+        self._lock = threading.Lock()
+        self._packets = Packets(path, source or (lambda: f"file:{path}"))
+        self._order = frame_order(self._packets)
+        check_limits(path, len(self._order), (1, 1))
+        self._frame_of = np.full(len(self._packets.table), -1)
+        self._frame_of[self._order] = np.arange(len(self._order))
+        self._keys = self._packets.keys[self._frame_of[self._packets.keys] >= 0]
+        self._frames = self._numbered(0)
+        self._current = next(self._frames)
+        self._picture = _Picture(self._current[1], self._packets.stream.sample_aspect_ratio)
+        super().__init__(path, len(self._order), self._picture.shape, self._picture.dtype)
+        self.timestamps = frame_times(self._packets, self._order)
+        if is_cut_short(self._packets):
+            self.warn_cut_short(self._packets.stream.frames)
+        if self._picture.interlaced:
+            self.warn("is interlaced. Each frame is rebuilt from its upper field.")
+
+    def _read(self, index: int) -> np.ndarray:
+        with self._lock:
+            self._go_to(index)
+            number, frame = self._current
+            if number > index and not any("stands in" in warning for warning in self.warnings):
+                self.warn(f"has frames that do not decode, such as {index}; the next stands in.")
+            return self._picture.convert(frame)
+
+    def _go_to(self, index: int) -> None:
+        at = self._current[0]
+        if index != at + 1 and index != at:
+            keys = self._keys[self._frame_of[self._keys] <= index]
+            if index < at or (len(keys) and self._frame_of[keys[-1]] > at):
+                self._frames, at = self._numbered(int(keys[-1]) if len(keys) else 0), -1
+        while at < index:
+            if (following := next(self._frames, None)) is None:
+                self._current = len(self) + 1, self._current[1]  # so that the next read seeks
+                raise EndosccError(f"Cannot read {self.path}: frame {index} is damaged.")
+            self._current = following
+            at = following[0]
+
+    def _numbered(self, key: int) -> Iterator[tuple[int, av.VideoFrame]]:
+        return _numbered(self._packets.decode(key), self._frame_of)
+
+
+def _numbered(
+    frames: Iterator[av.VideoFrame], frame_of: np.ndarray
+) -> Iterator[tuple[int, av.VideoFrame]]:
+    """Holds no reference to the recording, so dropping that closes the file at once."""
+    return ((int(frame_of[f.pts]), f) for f in frames if f.pts is not None and frame_of[f.pts] >= 0)
+
+
+class _Picture:
+    """How decoded frames become arrays, as settled by the first."""
+
+    def __init__(self, first: av.VideoFrame, pixel_aspect: float | None) -> None:
+        grey = first.format.name.startswith("gray")
+        deep = grey and first.format.components[0].bits > 8
+        self._format = "gray16le" if deep else "gray" if grey else "rgb24"
+        self._stored = first.width, first.height
+        self._shown = round(first.width * (pixel_aspect or 1)), first.height
+        self._orientation = Orientation()
+        if (matrix := first.side_data.get("DISPLAYMATRIX")) is not None:
+            values = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]
+            self._orientation = Orientation.from_matrix(*values.tolist())
+        self._reformatter = VideoReformatter()
+        self.interlaced = bool(first.interlaced_frame)
+        self.shape = self._orientation.shape(self._shown[1], self._shown[0], colour=not grey)
+        self.dtype = np.dtype(np.uint16 if deep else np.uint8)
+
+    def convert(self, frame: av.VideoFrame) -> np.ndarray:
+        converted = self._reformatter.reformat(frame, *self._stored, self._format)
+        pixels = converted.to_ndarray()
+        if converted is frame:  # the decoder may still refer to these pixels
+            pixels = pixels.copy()
+        if self.interlaced:
+            _fill_from_upper_field(pixels)
+        if self._shown != self._stored:
+            pixels = cv2.resize(pixels, self._shown, interpolation=cv2.INTER_CUBIC)
+        return self._orientation.apply(pixels)
+
+
+def _fill_from_upper_field(pixels: np.ndarray) -> None:
+    """Uses no other frame, so the result does not depend on the way there."""
+    upper, lower = pixels[::2], pixels[1::2]
+    lower[-1:] = upper[-1:]
+    lower[: len(upper) - 1] = cv2.addWeighted(upper[:-1], 0.5, upper[1:], 0.5, 0)

@@ -1,0 +1,107 @@
+"""A video's packets, numbered as they are stored, and decoding from any of its key frames.
+
+Containers disagree about timestamps after a seek. So a packet is recognised by its place in the
+file, and given its number as its timestamp, which the decoder hands on to the frame.
+"""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import av
+import numpy as np
+
+from napari_endoscc.errors import EndosccError
+from napari_endoscc.media.recording import MAX_FRAMES, MAX_SIDE, check_limits
+
+# Playlists are left out, because they would make FFmpeg open other files and addresses.
+_OPTIONS = {
+    "format_whitelist": "mov,avi,matroska,mpeg,mpegts,mpegvideo,h264,hevc,asf",
+    "protocol_whitelist": "file",
+    "fflags": "+genpts",
+}
+_COLUMNS = np.dtype(
+    [("pts", "f8"), ("dts", "f8"), ("position", "i8"), ("size", "i8")]
+    + [(flag, "?") for flag in ("key", "hidden", "partial")]
+)
+
+Source = Callable[[], str | io.RawIOBase]  # gives what FFmpeg opens, afresh each time
+
+
+class Packets:
+    """`table` has a row for each packet; a missing timestamp is NaN. Not thread-safe."""
+
+    def __init__(self, path: Path, source: Source) -> None:
+        self._path, self._source = path, source
+        self._open()
+        check_limits(path, 1, (self.stream.height, self.stream.width))
+        rows = map(_describe, islice(self._demux(), MAX_FRAMES + 1))
+        self.table = np.fromiter(rows, _COLUMNS)
+        check_limits(path, len(self.table), (1, 1))
+        self.keys = np.union1d(np.flatnonzero(self.table["key"]), [0])
+
+    def decode(self, first: int, stop: int | None = None) -> Iterator[av.VideoFrame]:
+        """Decode from the key packet `first` on. A frame's `pts` is the number of its packet."""
+        packets = islice(self._from(first), None if stop is None else stop - first)
+        for number, packet in enumerate(packets, start=first):
+            packet.pts = packet.dts = number
+            yield from self._frames(packet)
+        yield from self._frames(None)
+
+    def _frames(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            return self.stream.codec_context.decode(packet)
+        except av.FFmpegError:  # a damaged packet has no frame, which the caller sees
+            return []
+
+    def _open(self) -> None:
+        try:
+            self.container: Any = av.open(
+                self._source(), container_options=_OPTIONS, metadata_errors="ignore"
+            )
+        except (av.InvalidDataError, av.ArgumentError, av.EOFError) as error:
+            raise EndosccError(
+                f"Cannot read {self._path}: it is not an image or recording of a supported kind, "
+                "or it is damaged or cut short."
+            ) from error
+        self.stream: Any = self.container.streams.best("video")
+        if self.stream is None or self.stream.codec_context is None:
+            raise EndosccError(f"Cannot read {self._path}: it holds no video that can be decoded.")
+        self.stream.thread_type = "AUTO"
+        self.stream.codec_context.options = {"max_pixels": str(MAX_SIDE**2)}
+
+    def _demux(self) -> Iterator[av.Packet]:
+        with suppress(av.InvalidDataError, av.EOFError):  # how a cut file ends
+            yield from (packet for packet in self.container.demux(self.stream) if packet.size)
+
+    def _from(self, first: int) -> Iterator[av.Packet]:
+        """Seek ever further back until a known packet at or before `first` turns up."""
+        place = int(np.searchsorted(self.keys, first))
+        for key in self.keys[[max(0, place - back) for back in (0, 1, 4, 16)]]:
+            with suppress(av.FFmpegError, ValueError):  # some containers cannot seek
+                if packets := self._seek(key, first):
+                    return packets
+        self._open()
+        return islice(self._demux(), first, None)
+
+    def _seek(self, key: int, first: int) -> Iterator[av.Packet] | None:
+        row = self.table[key]
+        self.container.seek(int(np.fmax(row["pts"], row["dts"])), stream=self.stream)
+        packets = self._demux()
+        for packet in (packet for packet in packets if packet.pos is not None):
+            same = (self.table["position"] == packet.pos) & (self.table["size"] == packet.size)
+            if same.sum() == 1:
+                number = int(same.argmax())
+                break
+        else:
+            return None
+        return islice(chain([packet], packets), first - number, None) if number <= first else None
+
+
+def _describe(packet: av.Packet) -> tuple[object, ...]:
+    times = (np.nan if time is None else time for time in (packet.pts, packet.dts))
+    position = -1 if packet.pos is None else packet.pos
+    return *times, position, packet.size, packet.is_keyframe, packet.is_discard, packet.is_corrupt

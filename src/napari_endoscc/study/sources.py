@@ -1,0 +1,113 @@
+"""A study, a manifest or a folder tree, as one table of examples."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from natsort import natsorted
+
+from napari_endoscc.errors import EndosccError
+from napari_endoscc.imaging.prepare import Modality, modality_of
+from napari_endoscc.media.opening import open_recording, read_frame
+from napari_endoscc.study.classes import colours_for, preset_positive
+from napari_endoscc.study.examples import Example, Examples
+from napari_endoscc.study.listing import Listing, name_key
+from napari_endoscc.study.manifest import MANIFEST_SUFFIXES, manifest_in, read_manifest
+from napari_endoscc.study.store import Study
+from napari_endoscc.study.tree import read_tree
+
+STUDY_SUFFIX = ".endoscc"
+
+_MODALITY_SAMPLES = 7
+
+
+def load_examples(
+    data: Path,
+    *,
+    modality: Modality | None = None,
+    layout: str | None = None,
+    positive: str | None = None,
+) -> Examples:
+    """Everything labelled in `data`. A bad file is refused: skipping it would bend results."""
+    data = Path(data)
+    if is_study(data):
+        examples = _study_examples(data, modality)
+    else:
+        examples = _listed_examples(data, read_listing(data, layout), modality)
+    if positive is None:
+        return examples
+    for name in (positive, *examples.classes):
+        if name in examples.classes and name_key(name) == name_key(positive):
+            return replace(examples, positive=name)
+    raise EndosccError(
+        f"{data} has no class “{positive}”. Its classes are {', '.join(examples.classes)}."
+    )
+
+
+def read_listing(data: Path, layout: str | None = None) -> Listing:
+    """The rows of a manifest or a folder. A folder's own manifest is used unless given a layout."""
+    if not data.is_dir():
+        return read_manifest(data)
+    if layout is None and (manifest := manifest_in(data)):
+        listing = read_manifest(manifest)
+        return replace(listing, notes=(f"Read {data} by its {manifest.name}.", *listing.notes))
+    return read_tree(data, layout)
+
+
+def is_study(path: Path) -> bool:
+    return path.suffix.lower() == STUDY_SUFFIX
+
+
+def is_table(path: Path) -> bool:
+    """Whether a path names a study or a manifest, rather than media or a folder."""
+    return is_study(path) or path.suffix.lower() in MANIFEST_SUFFIXES
+
+
+def usual_modality(frames: Sequence[tuple[Path, int]]) -> Modality:
+    """By a vote among a few frames, since one black or washed-out colour frame looks grey."""
+    sample = frames[:: -(-len(frames) // _MODALITY_SAMPLES)]
+    votes = Counter(modality_of(read_frame(path, frame)) for path, frame in sample)
+    return "nbi" if votes["nbi"] >= votes["cle"] else "cle"
+
+
+def _study_examples(path: Path, modality: Modality | None) -> Examples:
+    with Study.open(path) as study:
+        examples = study.examples()
+    if not examples.rows:
+        raise EndosccError(f"{path} has no labelled patches or frames yet.")
+    present = {row.label for row in examples}
+    return replace(
+        examples,
+        classes=tuple(name for name in examples.classes if name in present),
+        modality=modality or examples.modality,
+        positive=examples.positive if examples.positive in present else None,
+    )
+
+
+def _listed_examples(data: Path, listing: Listing, modality: Modality | None) -> Examples:
+    labelled = Listing(tuple(row for row in listing.rows if row.label))
+    if not labelled.rows:
+        raise EndosccError(
+            f"{data} has no labels. Give a manifest with the columns path, patient and label, "
+            "or a folder with a sub-folder for each class (see --layout)."
+        )
+    notes = list(listing.notes)
+    if unlabelled := len(listing.rows) - len(labelled.rows):
+        notes.append(f"Left out {unlabelled} of the entries in {data}, which have no label.")
+    found: dict[tuple[object, ...], Example] = {}
+    for path, rows in labelled.by_file().items():
+        recording = open_recording(path)
+        notes += recording.warnings
+        # A row for one frame overrides a row for the whole file.
+        for row in sorted(rows, key=lambda row: row.frame is not None):
+            found |= {(e.path, e.frame, e.box): e for e in row.examples_in(recording)}
+    classes = tuple(natsorted({example.label for example in found.values()}))
+    return Examples(
+        rows=tuple(found.values()),
+        classes=classes,
+        modality=modality or usual_modality([(e.path, e.frame) for e in found.values()]),
+        positive=preset_positive(classes),
+        colours=colours_for(classes),
+        notes=tuple(notes),
+    )
