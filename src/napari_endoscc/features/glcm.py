@@ -18,12 +18,10 @@ GLCM_PER_CHANNEL = 4 * len(OFFSETS)
 def glcm_features(planes: np.ndarray, usable: np.ndarray, grid: Grid) -> np.ndarray:
     """(rows, columns, channels × 12 offsets × 4), from pairs whose pixels are both usable."""
     features = np.zeros((*grid.shape, len(planes), len(OFFSETS), 4), np.float32)
-    height, width = map(int, grid.window)
 
     def describe(first: int, stop: int) -> None:
         for row, column in np.ndindex(stop - first, grid.shape[1]):
-            x, y, _ = grid.box(first + row, column)
-            window = np.s_[..., y : y + height, x : x + width]
+            window = (..., *grid.slices(first + row, column))
             _describe(planes[window].copy(), usable[window].copy(), features[first + row, column])
 
     in_bands(describe, grid.shape[0], usable.size)

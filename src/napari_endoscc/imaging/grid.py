@@ -39,6 +39,10 @@ class Grid:
             round(self.window[0]),
         )
 
+    def slices(self, row: int, column: int) -> tuple[slice, slice]:
+        x, y, height = self.box(row, column)
+        return slice(y, y + height), slice(x, x + round(self.window[1]))
+
     def cells_at(self, axis: int, pixels: np.ndarray) -> np.ndarray:
         """The cell whose tile holds each pixel along one axis, or -1 where there is none."""
         edge = self.origin[axis] + (self.window[axis] - self.step[axis]) / 2

@@ -1,0 +1,1 @@
+"""Classifiers of feature vectors. scikit-learn fits them; plain arrays store and apply them."""

@@ -1,0 +1,126 @@
+"""The NBI paper's classifier: an RBF SVM, one against one, with coupled Platt probabilities."""
+
+from dataclasses import dataclass
+from itertools import combinations, product
+from typing import Any, Self
+
+import numpy as np
+
+from napari_endoscc.methods.classifiers.base import Table, squared_distances, weighted_hits
+from napari_endoscc.methods.classifiers.coupling import couple, fit_platt, sigmoid
+from napari_endoscc.methods.folds import Split
+from napari_endoscc.progress import Progress
+
+GAMMAS = np.logspace(-7, -1, 6)
+COSTS = np.logspace(-3, 3, 6)
+UNTUNED_COST = 10.0
+
+
+@dataclass(frozen=True)
+class Svm:
+    gamma: float
+    vectors: np.ndarray  # (support vectors, features)
+    weights: np.ndarray  # (support vectors, class pairs)
+    intercepts: np.ndarray  # (class pairs)
+    sigmoids: np.ndarray  # (class pairs, 2): slope and offset
+    classes: int
+
+    @classmethod
+    def fit(cls, table: Table, progress: Progress) -> tuple[Self, np.ndarray]:
+        distances = squared_distances(table.features, table.features)
+        gamma, cost, decisions = _search(table, distances, progress)
+        kernel = np.exp(-gamma * distances)
+        machine = _train(table, kernel, cost)
+        sigmoids = _calibrate(table, decisions, _decide(machine, kernel))
+        svm = cls.from_machine(machine, table.features, gamma, sigmoids)
+        held_out = np.full((len(decisions), table.classes), np.nan)
+        tested = ~np.isnan(decisions[:, 0])
+        held_out[tested] = svm._couple(decisions[tested])
+        return svm, held_out
+
+    @classmethod
+    def from_machine(
+        cls, machine: Any, features: np.ndarray, gamma: float, sigmoids: np.ndarray
+    ) -> Self:
+        """Take the arrays out of a scikit-learn SVC that was fitted on `features`."""
+        weights, intercepts = _pair_weights(machine)
+        classes = len(machine.classes_)
+        return cls(gamma, features[machine.support_], weights, intercepts, sigmoids, classes)
+
+    def probabilities(self, features: np.ndarray) -> np.ndarray:
+        kernel = np.exp(-self.gamma * squared_distances(features, self.vectors))
+        return self._couple(kernel @ self.weights + self.intercepts)
+
+    def _couple(self, decisions: np.ndarray) -> np.ndarray:
+        return couple(sigmoid(decisions * self.sigmoids[:, 0] + self.sigmoids[:, 1]), self.classes)
+
+
+def _search(
+    table: Table, distances: np.ndarray, progress: Progress
+) -> tuple[float, float, np.ndarray]:
+    """The best γ and C on the paper's grid, and the held-out decision values that they gave."""
+    pairs = table.classes * (table.classes - 1) // 2
+    if not table.folds:
+        return 1 / table.features.shape[1], UNTUNED_COST, np.full((len(distances), pairs), np.nan)
+
+    def try_costs(gamma: float) -> list[np.ndarray]:
+        def predict(split: Split) -> np.ndarray:
+            train, test = split
+            kernel = np.exp(-gamma * distances[:, train])
+            own, held_out = kernel[train], kernel[test]
+            decisions = []
+            for cost in COSTS:
+                progress.check()
+                decisions.append(_decide(_train(table[train], own, cost), held_out))
+            return np.hstack(decisions)
+
+        return np.hsplit(table.held_out(predict, pairs * len(COSTS)), len(COSTS))
+
+    trials = [
+        t for gamma in progress.track(GAMMAS, "Tuning", len(GAMMAS)) for t in try_costs(gamma)
+    ]
+    best = int(np.argmax([weighted_hits(table, _votes(t, table.classes)) for t in trials]))
+    gamma, cost = list(product(GAMMAS, COSTS))[best]
+    return float(gamma), float(cost), trials[best]
+
+
+def _train(table: Table, kernel: np.ndarray, cost: float) -> Any:
+    from sklearn.svm import SVC
+
+    return SVC(kernel="precomputed", C=cost, class_weight="balanced").fit(kernel, table.labels)
+
+
+def _decide(machine: Any, kernel: np.ndarray) -> np.ndarray:
+    weights, intercepts = _pair_weights(machine)
+    return kernel[:, machine.support_] @ weights + intercepts
+
+
+def _pair_weights(machine: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Unfold libsvm's coefficients, so that a positive decision favours a pair's first class."""
+    classes = len(machine.classes_)
+    owner = np.repeat(np.arange(classes), machine.n_support_)
+    coefficients = machine.dual_coef_
+    weights = [
+        coefficients[second - 1] * (owner == first) + coefficients[first] * (owner == second)
+        for first, second in combinations(range(classes), 2)
+    ]
+    sign = -1 if classes == 2 else 1  # scikit-learn flips the two-class case
+    return sign * np.column_stack(weights), sign * machine.intercept_
+
+
+def _votes(decisions: np.ndarray, classes: int) -> np.ndarray:
+    first, second = np.triu_indices(classes, 1)
+    return np.sign(decisions) @ (np.eye(classes)[first] - np.eye(classes)[second])
+
+
+def _calibrate(table: Table, held_out: np.ndarray, own: np.ndarray) -> np.ndarray:
+    """Fit each pair's sigmoid on held-out patients, or on its own rows if none can be spared."""
+    sigmoids = []
+    for pair, (first, second) in enumerate(combinations(range(table.classes), 2)):
+        rows = np.isin(table.labels, (first, second))
+        tested = rows & ~np.isnan(held_out[:, pair])
+        decisions = own
+        if len(np.unique(table.labels[tested])) == 2:
+            rows, decisions = tested, held_out
+        sigmoids.append(fit_platt(decisions[rows, pair], table.labels[rows] == first))
+    return np.array(sigmoids)
