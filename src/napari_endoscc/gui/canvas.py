@@ -1,0 +1,175 @@
+"""Our layers in the viewer. All are placed in frame pixels, whatever the scale bar measures."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from napari import Viewer
+from napari.layers import Image, Labels, Layer
+
+from napari_endoscc.gui.frames import Frames
+from napari_endoscc.imaging.geometry import Box
+from napari_endoscc.imaging.grid import Grid
+
+FRAMES = "Frames"
+FRAME_AXIS = -3
+BOX_SHARE = 0.25  # of the canvas's shorter side, when zooming to a patch
+
+
+class Canvas:
+    """Knows layers by the name that they were added under: the user may rename or delete any."""
+
+    def __init__(self, viewer: Viewer) -> None:
+        self._viewer = viewer
+        self._layers: dict[str, Layer] = {}
+        self._withheld: set[str] = set()
+        self._microns: float | None = None
+
+    def get(self, name: str) -> Layer | None:
+        layer = self._layers.get(name)
+        return layer if layer is not None and layer in self._viewer.layers else None
+
+    def add(self, layer: Layer) -> Layer:
+        """Add a layer, keeping the selection. Pictures go beneath shapes and points."""
+        self.remove(layer.name)
+        self._layers[layer.name] = layer
+        self._calibrate(layer)
+        layers = self._viewer.layers
+        active = layers.selection.active
+        layers.insert(self._depth_for(layer), layer)
+        if active is not None:
+            layers.selection.active = active
+        return layer
+
+    def adopt(self, name: str, layer: Layer) -> None:
+        """Take over a layer that is already in the viewer, and move it beneath the others."""
+        self.remove(name)
+        self._layers[name] = layer
+        self._calibrate(layer)
+        self._viewer.layers.move(self._viewer.layers.index(layer), 0)
+
+    def remove(self, name: str) -> None:
+        layer = self.get(name)
+        self._layers.pop(name, None)
+        self._withheld.discard(name)
+        if layer is not None:
+            self._viewer.layers.remove(layer)
+
+    def remove_all_but_frames(self) -> None:
+        for name in self._layers.keys() - {FRAMES}:
+            self.remove(name)
+
+    def withhold(self, name: str) -> None:
+        """Hide a layer that belongs to another frame, until it is next shown."""
+        layer = self.get(name)
+        if layer is not None and layer.visible:
+            layer.visible = False
+            self._withheld.add(name)
+
+    def show_image(
+        self, name: str, data: np.ndarray, grid: Grid | None = None, **style: Any
+    ) -> Image:
+        """Add or update a grey, RGB or RGBA picture whose pixels are `grid`'s cells.
+
+        `style` applies when the layer is made, so that the user's changes to it last.
+        """
+        limits = (0, 1 if data.dtype.kind == "f" else np.iinfo(data.dtype).max)
+        style = {"rgb": data.ndim == 3, "contrast_limits": limits, **style}
+        return self._show(Image, name, data, grid, style)
+
+    def show_labels(
+        self, name: str, data: np.ndarray, grid: Grid | None = None, **style: Any
+    ) -> Labels:
+        layer = self._show(Labels, name, data.astype(np.uint8, copy=False), grid, style)
+        layer.editable = False
+        return layer
+
+    def show_frames(self, frames: Frames, index: int) -> None:
+        viewer, layer, rgb = self._viewer, self.get(FRAMES), frames.ndim == 4
+        reframe = layer is None or layer.data.shape[1:] != frames.shape[1:]
+        self._set_microns(frames.recording.microns_per_pixel)
+        if layer is not None and (layer.rgb, layer.data.dtype) == (rgb, frames.dtype):
+            layer.data = frames
+        else:
+            self.add(Image(frames, name=FRAMES, **frames_style(frames)))
+        viewer.dims.set_axis_label(FRAME_AXIS, "frame")
+        self.set_frame(index)
+        if reframe:
+            viewer.reset_view()
+
+    def frame(self) -> int:
+        return round(self._viewer.dims.point[FRAME_AXIS])
+
+    def set_frame(self, index: int) -> None:
+        self._viewer.dims.set_point(FRAME_AXIS, index)
+
+    def pixel_at(self, position: Sequence[float]) -> tuple[float, float]:
+        """The frame's (y, x) at a position of the cursor. Pixel centres lie on whole numbers."""
+        return position[-2] / (self._microns or 1), position[-1] / (self._microns or 1)
+
+    def position_of(self, y: float, x: float) -> tuple[float, float]:
+        return y * (self._microns or 1), x * (self._microns or 1)
+
+    def zoom_to(self, box: Box) -> None:
+        camera, middle = self._viewer.scene.camera, (box.size - 1) / 2
+        camera.center = self.position_of(box.y + middle, box.x + middle)
+        camera.zoom = BOX_SHARE * min(self._viewer.canvas.size) / box.size / (self._microns or 1)
+
+    def _show(
+        self, kind: type[Layer], name: str, data: np.ndarray, grid: Grid | None, style: dict
+    ) -> Layer:
+        scale, translate = _placement(grid)
+        layer = self.get(name)
+        if layer is None or not isinstance(layer, kind) or layer.data.ndim != data.ndim:
+            return self.add(kind(data.copy(), name=name, scale=scale, translate=translate, **style))
+        if (layer.data.shape, layer.data.dtype) == (data.shape, data.dtype):
+            layer.data[...] = data  # assigning `data` would have napari measure every layer anew
+            layer.refresh(thumbnail=False, extent=False, highlight=False)
+        else:
+            layer.data = data.copy()
+        if (tuple(layer.scale), tuple(layer.translate)) != (scale, translate):
+            layer.scale, layer.translate = scale, translate
+        if name in self._withheld:
+            self._withheld.remove(name)
+            layer.visible = True
+        return layer
+
+    def _depth_for(self, layer: Layer) -> int:
+        layers = self._viewer.layers
+        if not isinstance(layer, Image | Labels):
+            return len(layers)
+        ours = [layers.index(other) for other in self._layers.values() if other in layers]
+        if layer.name != FRAMES:
+            ours = [depth for depth in ours if not isinstance(layers[depth], Image | Labels)]
+        return min(ours, default=len(layers))
+
+    def _set_microns(self, microns: float | None) -> None:
+        if microns == self._microns:
+            return
+        self._microns = microns
+        for layer in self._layers.values():
+            self._calibrate(layer)
+        self._viewer.canvas.overlays.scale_bar.visible = microns is not None
+        self._viewer.reset_view()
+
+    def _calibrate(self, layer: Layer) -> None:
+        """The affine comes after scale and translate, so those stay in pixels."""
+        stacked, size = layer.ndim - 2, self._microns or 1.0
+        layer.affine = np.diag([1.0] * stacked + [size, size, 1.0])
+        layer.units = ["pixel"] * stacked + ["µm" if self._microns else "pixel"] * 2
+
+
+def frames_style(frames: Frames) -> dict[str, Any]:
+    return {
+        "rgb": frames.ndim == 4,
+        "multiscale": False,
+        "projection_mode": "none",
+        "contrast_limits": (0, np.iinfo(frames.dtype).max),
+        "auto_contrast": frames.dtype != np.uint8,  # raw brightness varies twentyfold
+    }
+
+
+def _placement(grid: Grid | None) -> tuple[tuple[float, ...], tuple[float, ...]]:
+    if grid is None:
+        return (1.0, 1.0), (0.0, 0.0)
+    return tuple(grid.step), tuple(float(grid.centres(axis)[0]) for axis in (0, 1))

@@ -1,0 +1,90 @@
+"""The foot of the dock: each running job with its Cancel button, and the latest messages."""
+
+import time
+
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QProgressBar, QScrollArea, QVBoxLayout, QWidget
+
+from napari_endoscc.gui.jobs import Job, Jobs
+from napari_endoscc.gui.widgets import Button, Text, row
+
+SLOW_SECONDS = 0.5
+TOGETHER_SECONDS = 2.0  # messages this close belong to one action, and are shown together
+MAX_MESSAGES = 20
+MESSAGE_HEIGHT = 84
+
+
+class JobRow(QWidget):
+    def __init__(self, job: Job, jobs: Jobs) -> None:
+        super().__init__()
+        self._job = job
+        self.label = Text()
+        self.bar = QProgressBar()
+        self.cancel = Button("Cancel", lambda: jobs.cancel(job.name))
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(0)
+        layout.addWidget(self.label)
+        layout.addWidget(row(self.bar, self.cancel))
+
+    def refresh(self) -> None:
+        name, update = self._job.name, self._job.update
+        stage = update.stage if update else name
+        if not self._job.wanted:
+            stage = "stopping"
+        self.label.setText(name if stage == name else f"{name}: {stage}")
+        self.bar.setRange(0, update.total if update else 0)
+        self.bar.setValue(update.done if update else 0)
+
+
+class StatusBar(QWidget):
+    def __init__(self, jobs: Jobs) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self.rows: dict[Job, JobRow] = {}
+        self.message = Text()
+        self._messages: list[str] = []
+        self._last_message_at = 0.0
+        self._scroll = QScrollArea()
+        self._scroll.setWidget(self.message)
+        self._scroll.setWidgetResizable(True)
+        self._scroll.hide()
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(4, 0, 4, 0)
+        self._layout.addWidget(self._scroll)
+        self._timer = QTimer(self, interval=100)
+        self._timer.timeout.connect(self._refresh)
+        jobs.busy.connect(self._keep_watch)
+        jobs.changed.connect(self._refresh)
+
+    def show_message(self, text: str, is_warning: bool) -> None:
+        now = time.monotonic()
+        if not text or now - self._last_message_at > TOGETHER_SECONDS:
+            self._messages.clear()
+        self._last_message_at = now
+        line = f"⚠ {text}" if is_warning else text
+        others = [earlier for earlier in self._messages if earlier != line]
+        self._messages = [line, *others][:MAX_MESSAGES] if text else []
+        self.message.setText("\n".join(self._messages))
+        height = self.message.heightForWidth(self.width() - 24) + 6
+        self._scroll.setFixedHeight(min(max(height, 0), MESSAGE_HEIGHT))
+        self._scroll.setVisible(bool(text))
+
+    def _keep_watch(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _refresh(self) -> None:
+        active, now = self._jobs.active, time.monotonic()
+        for job in [job for job in self.rows if job not in active]:
+            ended = self.rows.pop(job)
+            ended.hide()
+            ended.deleteLater()
+        for job in active:
+            if job not in self.rows and (not job.quiet or now - job.started > SLOW_SECONDS):
+                self.rows[job] = JobRow(job, self._jobs)
+                self._layout.addWidget(self.rows[job])
+        for shown in self.rows.values():
+            shown.refresh()
+        if not active:
+            self._timer.stop()
