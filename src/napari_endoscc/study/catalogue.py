@@ -126,9 +126,16 @@ class Catalogue(Settings):
         if row["fingerprint"] != file.fingerprint:
             raise EndosccError(f"{file.path} has changed since it was added to the study.")
         row |= {name: text for name in DETAILS if (text := _text(getattr(file, name)))}
-        if not row.get("patient") and (identifier := _text(file.identifier)):
-            row["patient"] = self.patient_for_identifier(identifier)
+        if identifier := _text(file.identifier):
+            row["identity"] = self.patient_for_identifier(identifier)
+            row["patient"] = row.get("patient") or self._name_given_to(row["identity"])
         return row | (_disc_values(file.disc) if file.disc else {})
+
+    def _name_given_to(self, identity: str) -> str:
+        """A patient whom the user has renamed must not come back as a second one."""
+        sql = "SELECT DISTINCT patient FROM recordings WHERE identity = ? AND patient IS NOT NULL"
+        names = self.database.execute(sql, identity)
+        return names[0][0] if len(names) == 1 else identity
 
     def _recordings(self) -> dict[str, StudyRecording]:
         def read() -> dict[str, StudyRecording]:

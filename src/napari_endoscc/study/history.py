@@ -78,6 +78,21 @@ class History:
     def drop(self, table: str, key: str) -> None:
         self._change(table, key, None)
 
+    def retired(self) -> set[str]:
+        return {revision for (revision,) in self.database.execute("SELECT revision FROM retired")}
+
+    def retire(self, revision: str) -> None:
+        """Learn that another copy has replaced or deleted a revision. For use inside `edit`."""
+        assert self._changes is not None
+        self._mark(revision, retired=True)
+        self._changes.append(("retired", revision, None, None))
+
+    def _mark(self, revision: object, retired: bool) -> None:
+        insert = "INSERT OR IGNORE INTO retired VALUES (?)"
+        self.database.execute(
+            insert if retired else "DELETE FROM retired WHERE revision = ?", revision
+        )
+
     def _change(self, table: str, key: str, after: Row | None) -> None:
         assert self._changes is not None
         before = self.database.row(table, key)
@@ -89,7 +104,7 @@ class History:
         execute = self.database.execute
         self._remembered = {at: value for at, value in self._remembered.items() if at[0] != table}
         if old is not None and not merged:
-            execute("INSERT OR IGNORE INTO retired VALUES (?)", old["revision"])
+            self._mark(old["revision"], retired=True)
         if new is None:
             execute(f"DELETE FROM {table} WHERE id = ?", key)
             return
@@ -118,11 +133,14 @@ class History:
             [(merged, text)] = execute("SELECT merged, changes FROM history WHERE step = ?", step)
             changes = self._parse(text)
             for table, key, before, after in reversed(changes) if undo else changes:
+                if table == "retired":
+                    self._mark(key, retired=not undo)
+                    continue
                 wanted = before if undo else after
                 self._write(table, key, self.database.row(table, key), wanted, merged)
                 if merged:  # edits made and undone since must not count as deleting their rows
                     for row in filter(None, (before, after)):
-                        execute("DELETE FROM retired WHERE revision = ?", row.get("revision"))
+                        self._mark(row.get("revision"), retired=False)
             execute("UPDATE history SET undone = ? WHERE step = ?", undo, step)
         self._announce(changes)
         return title
@@ -132,7 +150,9 @@ class History:
         try:
             changes = [(table, key, old, new) for table, key, old, new in json.loads(text)]
             if all(
-                table in TABLES and isinstance(old, dict | None) and isinstance(new, dict | None)
+                table in (*TABLES, "retired")
+                and isinstance(old, dict | None)
+                and isinstance(new, dict | None)
                 for table, _, old, new in changes
             ):
                 return changes

@@ -23,7 +23,7 @@ TABLES = {
     "classes": "name TEXT NOT NULL, colour TEXT NOT NULL, position INTEGER NOT NULL",
     "recordings": """path TEXT NOT NULL, fingerprint TEXT NOT NULL, frames INTEGER NOT NULL,
         height INTEGER NOT NULL, width INTEGER NOT NULL, patient TEXT, site TEXT, cohort TEXT,
-        fold TEXT, disc_x REAL, disc_y REAL, disc_radius REAL""",
+        fold TEXT, identity TEXT, disc_x REAL, disc_y REAL, disc_radius REAL""",
     "annotations": f"""{_RECORDING}, class TEXT NOT NULL {_CLASS}, frame INTEGER NOT NULL,
         last INTEGER NOT NULL, x INTEGER, y INTEGER, size INTEGER, reader TEXT NOT NULL,
         time TEXT NOT NULL, basis TEXT NOT NULL, proposed INTEGER NOT NULL,
