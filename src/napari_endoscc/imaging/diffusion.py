@@ -6,7 +6,7 @@ from numba import njit
 from napari_endoscc.imaging.planes import as_planes
 from napari_endoscc.threads import in_bands
 
-STEPS = 5
+STEPS = 8
 KAPPA = 20.0
 RATE = 0.2
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from napari_endoscc.methods.classifiers.base import Table, squared_distances, weighted_hits
+from napari_endoscc.methods.classifiers.base import Table, squared_distances
 from napari_endoscc.methods.classifiers.coupling import couple, fit_platt, sigmoid
 from napari_endoscc.methods.folds import Split
 from napari_endoscc.progress import Progress
@@ -35,7 +35,7 @@ class Svm:
         svm = cls.from_machine(machine, table.features, gamma, sigmoids)
         held_out = np.full((len(decisions), table.classes), np.nan)
         tested = ~np.isnan(decisions[:, 0])
-        held_out[tested] = svm._couple(decisions[tested])
+        held_out[tested] = _probabilities(decisions[tested], sigmoids, table.classes)
         return svm, held_out
 
     @classmethod
@@ -49,10 +49,7 @@ class Svm:
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         kernel = np.exp(-self.gamma * squared_distances(features, self.vectors))
-        return self._couple(kernel @ self.weights + self.intercepts)
-
-    def _couple(self, decisions: np.ndarray) -> np.ndarray:
-        return couple(sigmoid(decisions * self.sigmoids[:, 0] + self.sigmoids[:, 1]), self.classes)
+        return _probabilities(kernel @ self.weights + self.intercepts, self.sigmoids, self.classes)
 
 
 def _search(
@@ -79,7 +76,7 @@ def _search(
     trials = [
         t for gamma in progress.track(GAMMAS, "Tuning", len(GAMMAS)) for t in try_costs(gamma)
     ]
-    best = int(np.argmax([weighted_hits(table, _votes(t, table.classes)) for t in trials]))
+    best = int(np.argmin([_log_loss(table, decisions) for decisions in trials]))
     gamma, cost = list(product(GAMMAS, COSTS))[best]
     return float(gamma), float(cost), trials[best]
 
@@ -108,9 +105,17 @@ def _pair_weights(machine: Any) -> tuple[np.ndarray, np.ndarray]:
     return sign * np.column_stack(weights), sign * machine.intercept_
 
 
-def _votes(decisions: np.ndarray, classes: int) -> np.ndarray:
-    first, second = np.triu_indices(classes, 1)
-    return np.sign(decisions) @ (np.eye(classes)[first] - np.eye(classes)[second])
+def _log_loss(table: Table, decisions: np.ndarray) -> float:
+    """How well calibrated decisions fit held-out labels. Less noisy than counting hits."""
+    tested = ~np.isnan(decisions[:, 0])
+    sigmoids = _calibrate(table, decisions, np.zeros_like(decisions))
+    truth = _probabilities(decisions[tested], sigmoids, table.classes)
+    truth = truth[np.arange(len(truth)), table.labels[tested]]
+    return float(-np.log(truth + 1e-6) @ table.weights[tested])
+
+
+def _probabilities(decisions: np.ndarray, sigmoids: np.ndarray, classes: int) -> np.ndarray:
+    return couple(sigmoid(decisions * sigmoids[:, 0] + sigmoids[:, 1]), classes)
 
 
 def _calibrate(table: Table, held_out: np.ndarray, own: np.ndarray) -> np.ndarray:
