@@ -6,11 +6,14 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from napari_endoscc.imaging.field import cle_field, lit_area
+from napari_endoscc.imaging.field import UNLIT, cle_field, lit_area
 from napari_endoscc.imaging.geometry import Box, Disc
 from napari_endoscc.imaging.intensity import compress, to_eight_bit
 
 Modality = Literal["nbi", "cle"]
+
+_GREY_TOLERANCE = 5  # video codecs tint grey a little
+_COLOURED_SHARE = 0.3  # a coloured logo does not make a frame NBI
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +33,9 @@ def modality_of(image: np.ndarray) -> Modality:
     if image.ndim == 2:
         return "cle"
     step = max(1, min(image.shape[:2]) // 32)
-    spread = np.ptp(to_eight_bit(image[::step, ::step]), axis=2)
-    return "nbi" if np.mean(spread > 3) > 0.1 else "cle"
+    red, green, blue = to_eight_bit(image[::step, ::step]).astype(np.int16).transpose(2, 0, 1)
+    coloured = np.count_nonzero(abs(red - green) + abs(green - blue) > _GREY_TOLERANCE)
+    return "nbi" if coloured > _COLOURED_SHARE * np.count_nonzero(green > UNLIT) else "cle"
 
 
 def prepare_frame(frame: np.ndarray, modality: Modality, disc: Disc | None = None) -> Prepared:
@@ -55,9 +59,9 @@ def prepare_patch(image: np.ndarray, modality: Modality) -> Prepared:
 
 
 def as_grey(image: np.ndarray) -> np.ndarray:
-    """One channel, with the raw values kept."""
+    """One channel, with the raw values kept. Of a colour image, the green one."""
     image = np.ascontiguousarray(image)
-    return image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+    return image if image.ndim == 2 else cv2.extractChannel(image, 1)
 
 
 def as_rgb(image: np.ndarray) -> np.ndarray:
