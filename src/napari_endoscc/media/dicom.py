@@ -2,6 +2,7 @@
 
 import io
 import struct
+import warnings
 from bisect import bisect_left, bisect_right
 from itertools import accumulate
 from pathlib import Path
@@ -21,9 +22,13 @@ from napari_endoscc.media.recording import (
 )
 from napari_endoscc.media.video import VideoRecording
 
+# Its warnings quote the values of tags, which may be names.
+warnings.filterwarnings("ignore", module="pydicom")
+
 _ITEM = struct.Struct("<4sI")
 _ITEM_TAG = b"\xfe\xff\x00\xe0"
 _PIXEL_DATA_HEADER_BYTES = 12
+_IMAGE_GROUP = 0x0028  # the tags that describe pixels
 
 
 def open_dicom(path: Path) -> Recording:
@@ -47,7 +52,8 @@ class _DicomFrames(Recording):
         declared = int(tags.get("NumberOfFrames") or 1)
         check_limits(path, declared, (tags.Rows, tags.Columns))
         _check_decoder(path, tags.file_meta.TransferSyntaxUID)
-        self.path, self._tags = path, tags
+        self.path, self._tags = path, tags.group_dataset(_IMAGE_GROUP)
+        self._deflated = tags.file_meta.TransferSyntaxUID.is_deflated
         first = self._read(0)
         count = declared
         if declared > 1 and self._is_lost(declared - 1):
@@ -58,8 +64,9 @@ class _DicomFrames(Recording):
             self.warn_cut_short(declared)
 
     def _read(self, index: int) -> np.ndarray:
-        deflated = self._tags.file_meta.TransferSyntaxUID.is_deflated
-        pixels = pixel_array(dcmread(self.path) if deflated else self.path, index=index)  # as RGB
+        pixels = pixel_array(
+            dcmread(self.path) if self._deflated else self.path, index=index
+        )  # as RGB
         kind = self._tags.PhotometricInterpretation
         if kind == "PALETTE COLOR":
             colours = apply_color_lut(pixels, self._tags)[..., :3]

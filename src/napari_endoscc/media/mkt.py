@@ -37,8 +37,8 @@ class MktRecording(Recording):
             chunks = _walk(path, file)
             keys = _keys(file, *chunks.index) if chunks.index else {}
         size = Counter(chunks.sizes).most_common(1)[0][0] if chunks.sizes else 0
-        if size % 2:
-            raise ValueError("its frames have an odd number of bytes")
+        if size == 0 or size % 2:
+            raise EndosccError(f"Cannot read {path}: it holds no complete frame.")
         self._offsets = np.array(chunks.offsets)[np.array(chunks.sizes) == size]
         stated = _stated_shape(keys, size // 2)
         shape = stated or _squarest_shape(size // 2)

@@ -7,6 +7,7 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from av.video.frame import PictureType
 from av.video.reformatter import VideoReformatter
 
 from napari_endoscc.errors import EndosccError
@@ -22,16 +23,17 @@ class VideoRecording(Recording):
     def __init__(self, path: Path, source: Source | None = None) -> None:
         self._lock = threading.Lock()
         self._packets = Packets(path, source or (lambda: f"file:{path}"))
-        self._order = frame_order(self._packets)
-        check_limits(path, len(self._order), (1, 1))
+        order = frame_order(self._packets)
+        count = len(order.packets)
+        check_limits(path, count, (1, 1))
         self._frame_of = np.full(len(self._packets.table), -1)
-        self._frame_of[self._order] = np.arange(len(self._order))
+        self._frame_of[order.packets] = np.arange(count)
         self._keys = self._packets.keys[self._frame_of[self._packets.keys] >= 0]
-        self._frames = self._numbered(0)
+        self._frames = _numbered(self._packets.decode(0), self._frame_of)
         self._current = next(self._frames)
         self._picture = _Picture(self._current[1], self._packets.stream.sample_aspect_ratio)
-        super().__init__(path, len(self._order), self._picture.shape, self._picture.dtype)
-        self.timestamps = frame_times(self._packets, self._order)
+        super().__init__(path, count, self._picture.shape, self._picture.dtype)
+        self.timestamps = frame_times(self._packets, order)
         if is_cut_short(self._packets):
             self.warn_cut_short(self._packets.stream.frames)
         if self._picture.interlaced:
@@ -47,26 +49,35 @@ class VideoRecording(Recording):
 
     def _go_to(self, index: int) -> None:
         at = self._current[0]
-        if index != at + 1 and index != at:
+        if index not in (at, at + 1):
             keys = self._keys[self._frame_of[self._keys] <= index]
             if index < at or (len(keys) and self._frame_of[keys[-1]] > at):
-                self._frames, at = self._numbered(int(keys[-1]) if len(keys) else 0), -1
-        while at < index:
-            if (following := next(self._frames, None)) is None:
-                self._current = len(self) + 1, self._current[1]  # so that the next read seeks
-                raise EndosccError(f"Cannot read {self.path}: frame {index} is damaged.")
-            self._current = following
-            at = following[0]
+                self._restart(keys)
+        while self._current[0] < index:
+            self._current = next(self._frames, (len(self), self._current[1]))
+        if self._current[0] == len(self):
+            raise EndosccError(f"Cannot read {self.path}: frame {index} is damaged.")
 
-    def _numbered(self, key: int) -> Iterator[tuple[int, av.VideoFrame]]:
-        return _numbered(self._packets.decode(key), self._frame_of)
+    def _restart(self, keys: np.ndarray) -> None:
+        """From the last of `keys` that is a true one: some files mark others so too."""
+        for key in keys[::-1][:3]:
+            number = self._frame_of[key]
+            self._frames = _numbered(self._packets.decode(key), self._frame_of, number)
+            first = next(self._frames, None)
+            if first and first[0] == number and first[1].pict_type == PictureType.I:
+                self._current = first
+                return
+        self._frames = _numbered(self._packets.decode(0), self._frame_of)
+        self._current = next(self._frames)
 
 
 def _numbered(
-    frames: Iterator[av.VideoFrame], frame_of: np.ndarray
+    frames: Iterator[av.VideoFrame], frame_of: np.ndarray, start: int = 0
 ) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Holds no reference to the recording, so dropping that closes the file at once."""
-    return ((int(frame_of[f.pts]), f) for f in frames if f.pts is not None and frame_of[f.pts] >= 0)
+    """Not a method: with no cycle of references, dropping a recording closes its file."""
+    for frame in frames:
+        if frame.pts is not None and frame_of[frame.pts] >= start:
+            yield int(frame_of[frame.pts]), frame
 
 
 class _Picture:
@@ -77,7 +88,7 @@ class _Picture:
         deep = grey and first.format.components[0].bits > 8
         self._format = "gray16le" if deep else "gray" if grey else "rgb24"
         self._stored = first.width, first.height
-        self._shown = round(first.width * (pixel_aspect or 1)), first.height
+        self._shown = round(first.width * float(pixel_aspect or 1)), first.height
         self._orientation = Orientation()
         if (matrix := first.side_data.get("DISPLAYMATRIX")) is not None:
             values = np.frombuffer(bytes(matrix), np.int32)[[0, 1, 3, 4]]

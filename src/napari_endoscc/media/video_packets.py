@@ -5,6 +5,7 @@ file, and given its number as its timestamp, which the decoder hands on to the f
 """
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -25,8 +26,9 @@ _OPTIONS = {
 }
 _COLUMNS = np.dtype(
     [("pts", "f8"), ("dts", "f8"), ("position", "i8"), ("size", "i8")]
-    + [(flag, "?") for flag in ("key", "hidden", "partial")]
+    + [(flag, "?") for flag in ("key", "hidden", "partial", "b_frame")]
 )
+_MPEG_PICTURE = re.compile(rb"\0\0\x01\0.(.)", re.DOTALL)  # the byte that holds its type
 
 Source = Callable[[], str | io.RawIOBase]  # gives what FFmpeg opens, afresh each time
 
@@ -37,8 +39,10 @@ class Packets:
     def __init__(self, path: Path, source: Source) -> None:
         self._path, self._source = path, source
         self._open()
-        check_limits(path, 1, (self.stream.height, self.stream.width))
-        rows = map(_describe, islice(self._demux(), MAX_FRAMES + 1))
+        codec = self.stream.codec_context
+        check_limits(path, 1, (codec.height, codec.width))
+        self.is_mpeg = codec.name in ("mpeg1video", "mpeg2video")
+        rows = map(self._describe, islice(self._demux(), MAX_FRAMES + 1))
         self.table = np.fromiter(rows, _COLUMNS)
         check_limits(path, len(self.table), (1, 1))
         self.keys = np.union1d(np.flatnonzero(self.table["key"]), [0])
@@ -59,9 +63,7 @@ class Packets:
 
     def _open(self) -> None:
         try:
-            self.container: Any = av.open(
-                self._source(), container_options=_OPTIONS, metadata_errors="ignore"
-            )
+            self.container: Any = av.open(self._source(), container_options=_OPTIONS)
         except (av.InvalidDataError, av.ArgumentError, av.EOFError) as error:
             raise EndosccError(
                 f"Cannot read {self._path}: it is not an image or recording of a supported kind, "
@@ -70,7 +72,7 @@ class Packets:
         self.stream: Any = self.container.streams.best("video")
         if self.stream is None or self.stream.codec_context is None:
             raise EndosccError(f"Cannot read {self._path}: it holds no video that can be decoded.")
-        self.stream.thread_type = "AUTO"
+        self.stream.codec_context.thread_type = "AUTO"
         self.stream.codec_context.options = {"max_pixels": str(MAX_SIDE**2)}
 
     def _demux(self) -> Iterator[av.Packet]:
@@ -100,8 +102,10 @@ class Packets:
             return None
         return islice(chain([packet], packets), first - number, None) if number <= first else None
 
-
-def _describe(packet: av.Packet) -> tuple[object, ...]:
-    times = (np.nan if time is None else time for time in (packet.pts, packet.dts))
-    position = -1 if packet.pos is None else packet.pos
-    return *times, position, packet.size, packet.is_keyframe, packet.is_discard, packet.is_corrupt
+    def _describe(self, packet: av.Packet) -> tuple[object, ...]:
+        times = (np.nan if time is None else time for time in (packet.pts, packet.dts))
+        position = -1 if packet.pos is None else packet.pos
+        picture = _MPEG_PICTURE.search(memoryview(packet)) if self.is_mpeg else None
+        b_frame = picture is not None and picture[1][0] >> 3 & 7 == 3
+        flags = packet.is_keyframe, packet.is_discard, packet.is_corrupt, b_frame
+        return *times, position, packet.size, *flags

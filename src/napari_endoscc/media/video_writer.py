@@ -48,7 +48,8 @@ class _Encoder:
         if height % 2 or width % 2:  # H.264 needs even sides
             rgb = cv2.copyMakeBorder(rgb, 0, height % 2, 0, width % 2, cv2.BORDER_CONSTANT)
         if self._count == 0:
-            self.stream.height, self.stream.width = rgb.shape[:2]
+            codec = self.stream.codec_context
+            codec.height, codec.width = rgb.shape[:2]
         planes = cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
         frame = av.VideoFrame.from_numpy_buffer(planes, format="yuv420p")
         time = self._count / _RATE if self._timestamps is None else self._timestamps[self._count]

@@ -39,10 +39,13 @@ def parse_layout(layout: str) -> tuple[str, ...]:
 
 
 def guess_layout(folder: Path, branches: set[tuple[str, ...]]) -> tuple[str, ...]:
-    """The meaning of each level, from the sub-folders that hold files. Refuses when in doubt."""
+    """The meaning of each level, from the sub-folders that hold files. Refuses when in doubt.
+
+    One level of folders whose names suggest nothing has no meaning by itself.
+    """
     depths = {len(branch) for branch in branches}
     if depths == {1}:
-        return (_meaning({name for (name,) in branches}) or "class",)
+        return (meant,) if (meant := _meaning({name for (name,) in branches})) else ()
     if depths == {2} and (levels := _two_levels(branches)):
         return levels
     example = "/".join(min(branches))

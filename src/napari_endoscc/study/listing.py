@@ -24,10 +24,16 @@ class Row:
     site: str | None = None
     cohort: str | None = None
     fold: str | None = None
+    shape: tuple[int, ...] | None = None  # the height and width that the labels were drawn on
 
     def frames_in(self, recording: Recording) -> range:
         """The frames that the row means, once it is checked against its file."""
-        count = len(recording)
+        count, (height, width) = len(recording), recording.frame_shape[:2]
+        if self.shape and self.shape != (height, width):
+            raise EndosccError(
+                f"{self.path} is {width}×{height} when upright, "
+                f"but its labels were drawn on {self.shape[1]}×{self.shape[0]}."
+            )
         if self.frame is not None and self.frame >= count:
             raise EndosccError(
                 f"{self.path} has no frame {self.frame}: its frames are numbered 0 to {count - 1}."
@@ -35,7 +41,6 @@ class Row:
         if self.box and self.frame is None and count > 1:
             raise EndosccError(f"{self.path} has {count} frames: say which one holds each patch.")
         if self.box and not self.box.fits(recording.frame_shape):
-            height, width = recording.frame_shape[:2]
             raise EndosccError(
                 f"The {self.box.size}×{self.box.size} patch at x={self.box.x}, y={self.box.y} "
                 f"does not fit in {self.path}, which is {width}×{height}."
@@ -72,7 +77,7 @@ def make_listing(source: Path, rows: Iterable[Row], notes: Iterable[str] = ()) -
     unique = tuple(dict.fromkeys(rows))
     if len(unique) < len(rows):
         notes.append(f"Left out {len(rows) - len(unique)} repeated rows of {source}.")
-    _check_agreement(source, unique)
+    check_agreement(source, unique)
     return Listing(unique, tuple(notes))
 
 
@@ -94,7 +99,7 @@ def _respell(row: Row, column: str, spellings: dict[str, str]) -> Row:
     return replace(row, **{column: spellings.get(name, name)})
 
 
-def _check_agreement(source: Path, rows: Iterable[Row]) -> None:
+def check_agreement(source: Path, rows: Iterable[Row]) -> None:
     said: dict[tuple[object, ...], str] = {}
     for row in rows:
         claims = (

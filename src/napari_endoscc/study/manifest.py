@@ -39,12 +39,6 @@ def read_manifest(path: Path) -> Listing:
     return make_listing(path, rows, [f"Columns of {path} not used: {unused}."] if unused else [])
 
 
-def manifest_in(folder: Path) -> Path | None:
-    """The manifest that describes a folder, if it has one."""
-    candidates = (folder / f"manifest{suffix}" for suffix in MANIFEST_SUFFIXES)
-    return next((path for path in candidates if path.is_file()), None)
-
-
 def listed_path(folder: Path, text: str) -> Path:
     """A path written with either slash, relative to `folder`."""
     return Path(os.path.normpath(folder / text.replace("\\", "/")))

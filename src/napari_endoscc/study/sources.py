@@ -1,7 +1,7 @@
 """A study, a manifest or a folder tree, as one table of examples."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,14 +11,15 @@ from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.prepare import Modality, modality_of
 from napari_endoscc.media.opening import open_recording, read_frame
 from napari_endoscc.study.classes import colours_for, preset_positive
+from napari_endoscc.study.coco import COCO_NAME, read_coco
 from napari_endoscc.study.examples import Example, Examples
-from napari_endoscc.study.listing import Listing, name_key
-from napari_endoscc.study.manifest import MANIFEST_SUFFIXES, manifest_in, read_manifest
+from napari_endoscc.study.listing import Listing, check_agreement, name_key
+from napari_endoscc.study.manifest import MANIFEST_SUFFIXES, read_manifest
+from napari_endoscc.study.schema import SUFFIX
 from napari_endoscc.study.store import Study
 from napari_endoscc.study.tree import read_tree
 
-STUDY_SUFFIX = ".endoscc"
-
+_TABLE_NAMES = (*(f"manifest{suffix}" for suffix in MANIFEST_SUFFIXES), COCO_NAME)
 _MODALITY_SAMPLES = 7
 
 
@@ -45,29 +46,29 @@ def load_examples(
     )
 
 
-def read_listing(data: Path, layout: str | None = None) -> Listing:
-    """The rows of a manifest or a folder. A folder's own manifest is used unless given a layout."""
+def read_listing(data: Path, layout: str | None = None, *, expect_labels: bool = True) -> Listing:
+    """The rows of a manifest, a COCO file or a folder. Only a layout overrides a folder's table."""
     if not data.is_dir():
-        return read_manifest(data)
-    if layout is None and (manifest := manifest_in(data)):
-        listing = read_manifest(manifest)
-        return replace(listing, notes=(f"Read {data} by its {manifest.name}.", *listing.notes))
-    return read_tree(data, layout)
+        return read_coco(data) if data.suffix.lower() == ".json" else read_manifest(data)
+    for name in () if layout else _TABLE_NAMES:
+        if (data / name).is_file():
+            listing = read_listing(data / name)
+            return replace(listing, notes=(f"Read {data} by its {name}.", *listing.notes))
+    return read_tree(data, layout, expect_labels=expect_labels)
 
 
 def is_study(path: Path) -> bool:
-    return path.suffix.lower() == STUDY_SUFFIX
+    return path.suffix.lower() == SUFFIX
 
 
 def is_table(path: Path) -> bool:
-    """Whether a path names a study or a manifest, rather than media or a folder."""
-    return is_study(path) or path.suffix.lower() in MANIFEST_SUFFIXES
+    """Whether a path names a study, a manifest or a COCO file, not media or a folder."""
+    return is_study(path) or path.suffix.lower() in (*MANIFEST_SUFFIXES, ".json")
 
 
-def usual_modality(frames: Sequence[tuple[Path, int]]) -> Modality:
-    """By a vote among a few frames, since one black or washed-out colour frame looks grey."""
-    sample = frames[:: -(-len(frames) // _MODALITY_SAMPLES)]
-    votes = Counter(modality_of(read_frame(path, frame)) for path, frame in sample)
+def usual_modality(seen: Iterable[Modality | None]) -> Modality:
+    """By a vote among frames, since one black or washed-out colour frame looks grey."""
+    votes = Counter(seen)
     return "nbi" if votes["nbi"] >= votes["cle"] else "cle"
 
 
@@ -76,13 +77,7 @@ def _study_examples(path: Path, modality: Modality | None) -> Examples:
         examples = study.examples()
     if not examples.rows:
         raise EndosccError(f"{path} has no labelled patches or frames yet.")
-    present = {row.label for row in examples}
-    return replace(
-        examples,
-        classes=tuple(name for name in examples.classes if name in present),
-        modality=modality or examples.modality,
-        positive=examples.positive if examples.positive in present else None,
-    )
+    return replace(examples, modality=modality or examples.modality)
 
 
 def _listed_examples(data: Path, listing: Listing, modality: Modality | None) -> Examples:
@@ -99,14 +94,18 @@ def _listed_examples(data: Path, listing: Listing, modality: Modality | None) ->
     for path, rows in labelled.by_file().items():
         recording = open_recording(path)
         notes += recording.warnings
+        if len(recording) == 1:  # then frame 0 and the whole file are one place
+            check_agreement(data, (replace(row, frame=row.frame or 0) for row in rows))
         # A row for one frame overrides a row for the whole file.
         for row in sorted(rows, key=lambda row: row.frame is not None):
             found |= {(e.path, e.frame, e.box): e for e in row.examples_in(recording)}
     classes = tuple(natsorted({example.label for example in found.values()}))
+    sample = list(found.values())[:: -(-len(found) // _MODALITY_SAMPLES)]
     return Examples(
         rows=tuple(found.values()),
         classes=classes,
-        modality=modality or usual_modality([(e.path, e.frame) for e in found.values()]),
+        modality=modality
+        or usual_modality(modality_of(read_frame(e.path, e.frame)) for e in sample),
         positive=preset_positive(classes),
         colours=colours_for(classes),
         notes=tuple(notes),

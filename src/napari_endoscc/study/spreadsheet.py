@@ -21,7 +21,7 @@ Line = tuple[int, list[str]]  # its number in the file, and its cells
 def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> list[Line]:
     """The header and the filled lines under it, or nothing if there is no such header."""
     with reading(path):
-        _check_size(path, path.stat().st_size)
+        check_table_size(path, path.stat().st_size)
         if zipfile.is_zipfile(path):
             tables = [_from_header(sheet, is_header) for sheet in _sheets(path)]
         else:
@@ -32,7 +32,7 @@ def read_table(path: Path, is_header: Callable[[list[str]], bool]) -> list[Line]
     return tables[0] if tables else []
 
 
-def _check_size(path: Path, size: int) -> None:
+def check_table_size(path: Path, size: int) -> None:
     if size > MAX_TABLE_BYTES:
         raise EndosccError(f"Cannot read {path}: the limit is {MAX_TABLE_BYTES // 2**20} MiB.")
 
@@ -67,7 +67,7 @@ def _sheets(path: Path) -> Iterator[Iterator[Line]]:
     with zipfile.ZipFile(path) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise EndosccError(f"Cannot read {path}: save it as “CSV UTF-8” or as XLSX.")
-        _check_size(path, sum(member.file_size for member in archive.infolist()))
+        check_table_size(path, sum(member.file_size for member in archive.infolist()))
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles
         workbook = openpyxl.load_workbook(file, data_only=True)
     return (_sheet_lines(sheet) for sheet in workbook.worksheets if sheet.sheet_state == "visible")
