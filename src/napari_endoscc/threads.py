@@ -4,10 +4,14 @@ numba's own `parallel=True` aborts the process when two jobs use it at once, so 
 """
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
+from typing import TypeVar, cast
+
+T = TypeVar("T")
 
 _USABLE = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 CORES = min(_USABLE or 1, 8)
@@ -28,3 +32,13 @@ def in_bands(work: Callable[[int, int], object], rows: int, pixels: int) -> None
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool per process: a fork copies the pool but not its threads."""
     return ThreadPoolExecutor(CORES, thread_name_prefix="endoscc-kernel")
+
+
+def read_ahead(items: Iterable[T], depth: int = 3) -> Iterator[T]:
+    """Produce the next few items on another thread while the caller works on this one."""
+    source, end = iter(items), object()
+    with ThreadPoolExecutor(1, thread_name_prefix="endoscc-reader") as reader:
+        coming = deque(reader.submit(next, source, end) for _ in range(depth))
+        while (item := coming.popleft().result()) is not end:
+            coming.append(reader.submit(next, source, end))
+            yield cast(T, item)

@@ -55,7 +55,10 @@ class MktRecording(Recording):
                 f"its last {chunks.lost_bytes:,} bytes are lost."
             )
         if not stated:
-            self.warn(f"has no usable index, so its frames are taken to be {shape[1]}×{shape[0]}.")
+            self.warn(
+                f"has no usable index, so its frames are taken to be {shape[1]}×{shape[0]}.",
+                damaged=False,
+            )
         if odd := len(chunks.sizes) - len(self):
             self.warn(f"has {odd:,} frames of another size, which are left out.")
 

@@ -25,6 +25,7 @@ class Recording(ABC):
     microns_per_pixel: float | None = None
     patient_id: str | None = None  # as the file has it, so it may be a name
     warnings: tuple[str, ...] = ()
+    damage: tuple[str, ...] = ()  # the warnings that mean frames were lost or guessed
 
     def __init__(
         self, path: Path, count: int, frame_shape: tuple[int, ...], dtype: np.dtype
@@ -52,8 +53,10 @@ class Recording(ABC):
         """The file that holds a frame, and the frame's number in that file."""
         return self.path, index
 
-    def warn(self, predicate: str) -> None:
+    def warn(self, predicate: str, *, damaged: bool = True) -> None:
         self.warnings += (f"{self.path} {predicate}",)
+        if damaged:
+            self.damage += self.warnings[-1:]
 
     def warn_cut_short(self, declared: int) -> None:
         of = f" of {declared:,}" if declared > self._count else ""

@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -12,9 +14,9 @@ from av.video.reformatter import VideoReformatter
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.media.orientation import Orientation
-from napari_endoscc.media.recording import Recording, check_limits
-from napari_endoscc.media.video_order import frame_order, frame_times, is_cut_short
-from napari_endoscc.media.video_packets import Packets, Source
+from napari_endoscc.media.recording import Recording, check_limits, reading
+from napari_endoscc.media.video_order import FrameOrder, is_cut_short
+from napari_endoscc.media.video_packets import REORDER, Packets, Source
 
 
 class VideoRecording(Recording):
@@ -22,22 +24,27 @@ class VideoRecording(Recording):
 
     def __init__(self, path: Path, source: Source | None = None) -> None:
         self._lock = threading.Lock()
-        self._packets = Packets(path, source or (lambda: f"file:{path}"))
-        order = frame_order(self._packets)
-        count = len(order.packets)
-        check_limits(path, count, (1, 1))
-        self._frame_of = np.full(len(self._packets.table), -1)
-        self._frame_of[order.packets] = np.arange(count)
-        self._keys = self._packets.keys[self._frame_of[self._packets.keys] >= 0]
-        self._frames = _numbered(self._packets.decode(0), self._frame_of)
+        self._source = source or (lambda: f"file:{path}")
+        self._packets = Packets(path, self._source)
+        self._order = FrameOrder(self._packets)
+        check_limits(path, self._order.count, (1, 1))
+        self._frames = _numbered(self._packets, self._order, 0)
         self._current = next(self._frames)
         self._picture = _Picture(self._current[1], self._packets.stream.sample_aspect_ratio)
-        super().__init__(path, count, self._picture.shape, self._picture.dtype)
-        self.timestamps = frame_times(self._packets, order)
+        super().__init__(path, self._order.count, self._picture.shape, self._picture.dtype)
         if is_cut_short(self._packets):
             self.warn_cut_short(self._packets.stream.frames)
         if self._picture.interlaced:
-            self.warn("is interlaced. Each frame is rebuilt from its upper field.")
+            self.warn("is interlaced. Each frame is rebuilt from its upper field.", damaged=False)
+
+    @cached_property
+    def timestamps(self) -> np.ndarray | None:  # type: ignore[override]
+        """The first use may read the whole file, though it decodes nothing."""
+        packets = self._packets
+        with reading(self.path):
+            if packets.indexed:
+                packets = Packets(self.path, self._source, use_index=False)
+            return self._order.times(packets.table)
 
     def _read(self, index: int) -> np.ndarray:
         with self._lock:
@@ -48,36 +55,33 @@ class VideoRecording(Recording):
             return self._picture.convert(frame)
 
     def _go_to(self, index: int) -> None:
-        at = self._current[0]
+        at, keys, before = self._current[0], self._packets.keys, self._order.shown_before
         if index not in (at, at + 1):
-            keys = self._keys[self._frame_of[self._keys] <= index]
-            if index < at or (len(keys) and self._frame_of[keys[-1]] > at):
-                self._restart(keys)
+            keys = keys[before[keys] <= index]
+            if index < at or before[keys[-1]] > at:
+                self._restart(keys[1:], index)
         while self._current[0] < index:
             self._current = next(self._frames, (len(self), self._current[1]))
         if self._current[0] == len(self):
             raise EndosccError(f"Cannot read {self.path}: frame {index} is damaged.")
 
-    def _restart(self, keys: np.ndarray) -> None:
-        """From the last of `keys` that is a true one: some files mark others so too."""
+    def _restart(self, keys: np.ndarray, index: int) -> None:
+        """From the last of `keys` that is a true one, as some files mark others so too."""
         for key in keys[::-1][:3]:
-            number = self._frame_of[key]
-            self._frames = _numbered(self._packets.decode(key), self._frame_of, number)
-            first = next(self._frames, None)
-            if first and first[0] == number and first[1].pict_type == PictureType.I:
+            self._frames = _numbered(self._packets, self._order, key)
+            first = next((at for at in islice(self._frames, REORDER) if at[1].pts == key), None)
+            if first and first[0] <= index and first[1].pict_type == PictureType.I:
                 self._current = first
                 return
-        self._frames = _numbered(self._packets.decode(0), self._frame_of)
+        self._frames = _numbered(self._packets, self._order, 0)
         self._current = next(self._frames)
 
 
-def _numbered(
-    frames: Iterator[av.VideoFrame], frame_of: np.ndarray, start: int = 0
-) -> Iterator[tuple[int, av.VideoFrame]]:
+def _numbered(packets: Packets, order: FrameOrder, key: int) -> Iterator[tuple[int, av.VideoFrame]]:
     """Not a method: with no cycle of references, dropping a recording closes its file."""
-    for frame in frames:
-        if frame.pts is not None and frame_of[frame.pts] >= start:
-            yield int(frame_of[frame.pts]), frame
+    for frame in packets.decode(key):
+        if frame.pts is not None and (number := order.frame_of(frame.pts)) >= 0:
+            yield number, frame
 
 
 class _Picture:

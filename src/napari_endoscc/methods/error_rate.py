@@ -27,8 +27,7 @@ def tau_for_error(model: Model, rate: float) -> ErrorThreshold:
     One imagined failure is added to what was seen, as in conformal risk control: a whole
     patient when there are enough for that, otherwise a single case.
     """
-    if not 0 < rate < 1:
-        raise EndosccError(f"The error rate is a fraction such as 0.02, not {rate:g}.")
+    check_threshold(0, rate)
     held_out = model.held_out
     if held_out is None:
         raise EndosccError(
@@ -66,11 +65,17 @@ def tau_for_error(model: Model, rate: float) -> ErrorThreshold:
 
 def choose_tau(model: Model, tau: float, max_error: float | None) -> ErrorThreshold:
     """The threshold that a command's `--tau` or `--max-error` asks for."""
-    if max_error is not None:
-        return tau_for_error(model, max_error)
+    check_threshold(tau, max_error)
+    return ErrorThreshold(tau, False, "") if max_error is None else tau_for_error(model, max_error)
+
+
+def check_threshold(tau: float, max_error: float | None) -> None:
     if not 0 <= tau <= 1:
-        raise EndosccError(f"τ lies between 0 and 1, not at {tau:g}.")
-    return ErrorThreshold(tau, False, "")
+        raise EndosccError(f"τ must be between 0 and 1, not {tau:g}.")
+    if max_error is not None and not 0 < max_error < 1:
+        raise EndosccError(
+            f"The error rate must be between 0 and 1 (0.02 for 2%), not {max_error:g}."
+        )
 
 
 def _lowest_tau(

@@ -8,11 +8,11 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from napari_endoscc.errors import EndosccError
-from napari_endoscc.imaging.geometry import PATCH_SIZE, Disc, is_patch_sized
+from napari_endoscc.imaging.geometry import PATCH_SIZE, Box, Disc, is_patch_sized
 from napari_endoscc.imaging.prepare import Prepared, modality_of, prepare_frame, prepare_patch
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.confidence import Scores
-from napari_endoscc.methods.regions import batches, read_regions
+from napari_endoscc.methods.regions import BATCH_SIZE, batches, prepare_image, read_regions
 from napari_endoscc.methods.score_map import ScoreMap
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Examples
@@ -62,6 +62,15 @@ class Model(ABC):
             return self.score_frame(image, disc).frame
         patch = prepare_patch(image, self.card.modality)
         return self._doubt_grey(self.score_prepared_patches([patch])[0], image)
+
+    def score_boxes(
+        self, frame: np.ndarray, boxes: Sequence[Box], disc: Disc | None = None
+    ) -> Scores:
+        """Cut patches from a frame, and classify each on its own."""
+        prepared = prepare_image(frame, self.card.modality, boxes[0].size, disc)
+        parts = [boxes[start : start + BATCH_SIZE] for start in range(0, len(boxes), BATCH_SIZE)]
+        scores = [self.score_prepared_patches([prepared.crop(b) for b in part]) for part in parts]
+        return self._doubt_grey(Scores.concatenate(scores), frame)
 
     def score_examples(self, examples: Examples, progress: Progress) -> Scores:
         """One result for each example, in order. Labels are not looked at."""

@@ -20,6 +20,7 @@ MODEL_SUFFIX = ".endoscc-model"
 FORMAT = "napari-endoscc model"
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30
+_DAMAGE = SafetensorError, ValueError, TypeError, LookupError, AttributeError, RuntimeError
 
 
 def save_model(model: Model, path: str | Path) -> None:
@@ -47,9 +48,20 @@ def load_model(path: str | Path, device: Device = "auto") -> Model:
         _try_out(model)
     except OSError as error:
         raise EndosccError(f"Cannot read the model {path}: {error.strerror or error}.") from error
-    except (SafetensorError, ValueError, TypeError, LookupError, AttributeError, RuntimeError) as e:
-        raise EndosccError(f"{path} is damaged, or is not a napari-endoscc model.") from e
+    except _DAMAGE as error:
+        raise EndosccError(f"{path} is damaged, or is not a napari-endoscc model.") from error
     return model
+
+
+def is_model_file(path: Path) -> bool:
+    """By its name, so that a damaged model counts, or else by its content."""
+    if path.suffix == MODEL_SUFFIX:
+        return True
+    try:
+        _read(path)
+    except (OSError, EndosccError, *_DAMAGE):
+        return False
+    return True
 
 
 def _read(path: Path) -> tuple[ModelCard, Arrays]:

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import Disc, is_patch_sized
 from napari_endoscc.imaging.prepare import Modality, Prepared, prepare_frame, prepare_patch
@@ -21,6 +23,15 @@ class Region:
     is_patch: bool
 
 
+def prepare_image(
+    image: np.ndarray, modality: Modality, patch_size: int, disc: Disc | None
+) -> Prepared:
+    """Prepare a frame, or a patch that was cut beforehand and so has no field of view to find."""
+    if is_patch_sized(image.shape, patch_size):
+        return prepare_patch(image, modality)
+    return prepare_frame(image, modality, disc)
+
+
 def read_regions(examples: Examples, modality: Modality, patch_size: int) -> Iterator[Region]:
     """Stream every example in file and frame order, so that videos are read forwards."""
     on_frame: dict[tuple[Path, int, Disc | None], list[int]] = defaultdict(list)
@@ -30,14 +41,11 @@ def read_regions(examples: Examples, modality: Modality, patch_size: int) -> Ite
         image = read_frame(path, number)
         indices = on_frame[path, number, disc]
         box = examples[indices[0]].box
-        precut = is_patch_sized(image.shape, box.size if box else patch_size)
-        prepared = (
-            prepare_patch(image, modality) if precut else prepare_frame(image, modality, disc)
-        )
+        prepared = prepare_image(image, modality, box.size if box else patch_size, disc)
         for index in indices:
             box = examples[index].box
             if box is None:
-                yield Region(index, prepared, precut)
+                yield Region(index, prepared, is_patch_sized(image.shape, patch_size))
             elif box.fits(image.shape):
                 yield Region(index, prepared.crop(box), True)
             else:

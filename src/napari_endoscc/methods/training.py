@@ -26,6 +26,8 @@ def begin_training(method: Method, examples: Examples, seed: int) -> tuple[Examp
     counts = Counter(example.label for example in examples)
     classes = tuple(name for name in examples.classes if counts[name])
     _check_classes(classes)
+    if not 0 <= seed < 2**32:
+        raise EndosccError(f"The seed must be from 0 to {2**32 - 1}, not {seed}.")
     examples = replace(
         examples,
         classes=classes,
