@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from napari_endoscc.evaluation import metrics
-from napari_endoscc.evaluation.cases import Cases, pool_folds
 from napari_endoscc.evaluation.audit.findings import Finding
+from napari_endoscc.evaluation.cases import Cases, pool_folds
 from napari_endoscc.evaluation.fold_runs import FoldResult, Settings
 from napari_endoscc.evaluation.measures import Figures, by_fold_and_class, measure, outcome_of
 from napari_endoscc.evaluation.plans import Plan, Trial

@@ -48,7 +48,7 @@ class Experiment:
 
 
 def make_experiment(examples: Examples, scheme: str | int | None, seed: int) -> Experiment:
-    """`scheme` is "folds", "leave-one-out", "cohort", a number of folds, or None for the default."""
+    """`scheme` is "folds", "leave-one-out", "cohort", a number of folds or None (default)."""
     scheme = _default_scheme(examples) if scheme is None else str(scheme)
     if scheme == "folds":
         experiment = _given_folds(examples)
