@@ -32,7 +32,7 @@ def cle_field(grey: np.ndarray, disc: Disc | None = None) -> tuple[np.ndarray, D
 
 
 def lit_area(rgb: np.ndarray, disc: Disc | None = None) -> np.ndarray:
-    """The field of an NBI frame: what is lit, less the writing around it, within `disc` if given."""
+    """The field of an NBI frame: what is lit, less the writing around it, within any `disc`."""
     height, width = rgb.shape[:2]
     cells = max(1, width // _CELL), max(1, height // _CELL)
     small = cv2.resize(rgb, cells, interpolation=cv2.INTER_NEAREST_EXACT)
