@@ -26,9 +26,9 @@ PANELS: dict[str, str] = {
     # "Quality": "quality_panel.QualityPanel",
     # "Annotate": "annotate_panel.AnnotatePanel",
     # "Review": "review_panel.ReviewPanel",
-    # "Train": "train_panel.TrainPanel",
+    "Train": "train_panel.TrainPanel",
     # "Evaluate": "evaluate_panel.EvaluatePanel",
-    # "Inspect": "inspect_panel.InspectPanel",
+    "Inspect": "inspect_panel.InspectPanel",
 }
 STEPS_IN_A_ROW = 4
 WIDTH = 360

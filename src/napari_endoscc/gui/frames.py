@@ -1,7 +1,8 @@
 """A recording as an array that napari can slice one frame at a time."""
 
+import hashlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,16 @@ from napari_endoscc.media.recording import Recording
 CACHE_BYTES = 96 << 20
 
 
+class _Decoded:
+    def __init__(self, pixels: np.ndarray) -> None:
+        self.pixels = np.ascontiguousarray(pixels)
+        self.pixels.flags.writeable = False
+
+    @cached_property
+    def digest(self) -> Hashable:
+        return self.pixels.shape, self.pixels.dtype, hashlib.sha256(self.pixels.data).digest()
+
+
 class Frames:
     """Keeps recent frames, so that one read ahead by a worker is not decoded again to be shown."""
 
@@ -28,7 +39,7 @@ class Frames:
         self.ndim = len(self.shape)
         self.size = math.prod(self.shape)
         self.on_error: Callable[[str], None] = show_warning
-        self._recent: BoundedCache[np.ndarray] = BoundedCache(CACHE_BYTES)
+        self._recent: BoundedCache[_Decoded] = BoundedCache(CACHE_BYTES)
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -39,14 +50,14 @@ class Frames:
 
     def read(self, index: int) -> np.ndarray:
         """A frame's pixels, read-only and without the padding that a folder of stills may get."""
-        pixels = self._recent.get(index)
-        if pixels is None:
-            path, number = self.recording.locate(index)
-            is_whole = path == self.recording.path
-            pixels = self.recording[index] if is_whole else read_frame(path, number)
-            pixels.flags.writeable = False
-            self._recent.put(index, pixels, pixels.nbytes)
-        return pixels
+        return self._decoded(index).pixels
+
+    def digest(self, index: int) -> Hashable:
+        """Equal for frames with the same content."""
+        return self._decoded(index).digest
+
+    def is_at_hand(self, index: int) -> bool:
+        return self._recent.get(index) is not None
 
     def index_of(self, path: Path, frame: int) -> int | None:
         """Where a file's frame comes in this sequence, if it does."""
@@ -66,6 +77,15 @@ class Frames:
         if self.recording.locate(0)[0] == self.recording.path:
             return {}
         return {self.recording.locate(index)[0]: index for index in range(len(self))}
+
+    def _decoded(self, index: int) -> _Decoded:
+        decoded = self._recent.get(index)
+        if decoded is None:
+            path, number = self.recording.locate(index)
+            is_whole = path == self.recording.path
+            decoded = _Decoded(self.recording[index] if is_whole else read_frame(path, number))
+            self._recent.put(index, decoded, decoded.pixels.nbytes)
+        return decoded
 
     def _displayed(self, index: int) -> np.ndarray:
         try:

@@ -5,6 +5,7 @@
 
 import atexit
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -18,6 +19,7 @@ from napari_endoscc.errors import Cancelled, EndosccError
 from napari_endoscc.progress import Progress, Update
 
 T = TypeVar("T")
+SLOW_SECONDS = 0.5
 MIN_THREADS = 12  # Qt allows one a core, so on a laptop training would hold up the slider
 
 
@@ -28,7 +30,7 @@ class Job:
     on_done: Callable[[Any], object] | None
     on_error: Callable[[str], object]
     on_update: Callable[[Update], object] | None = None
-    quiet: bool = False  # shown only if it turns out to be slow
+    shown_after: float = 0.0  # seconds
     wanted: bool = True
     started: float = 0.0
     update: Update | None = None
@@ -64,6 +66,9 @@ class Jobs(QObject):
     def running(self, name: str) -> bool:
         return name in self._active
 
+    def will_deliver(self, name: str) -> bool:
+        return name in self._waiting or (self.running(name) and self._active[name].wanted)
+
     def start(
         self,
         name: str,
@@ -86,9 +91,14 @@ class Jobs(QObject):
         on_done: Callable[[T], object] | None = None,
         *,
         on_error: Callable[[str], object] | None = None,
+        unseen: bool = False,
     ) -> None:
-        """For work that follows the user: a new request cancels and replaces earlier ones."""
-        job = Job(name, work, on_done, on_error or self._warn, quiet=True)
+        """For work that follows the user: a new request cancels and replaces earlier ones.
+
+        It is shown only if it turns out to be slow, or if `unseen`, never.
+        """
+        delay = math.inf if unseen else SLOW_SECONDS
+        job = Job(name, work, on_done, on_error or self._warn, shown_after=delay)
         if self.running(name):
             self._active[name].cancel()
             self._waiting[name] = job
@@ -120,7 +130,7 @@ class Jobs(QObject):
         self._active[job.name] = job
         FunctionWorker(self._run, job).start()
         self.busy.emit()
-        if not job.quiet:
+        if not job.shown_after:
             self.changed.emit()
 
     def _report(self, job: Job, update: Update) -> None:
@@ -149,7 +159,7 @@ class Jobs(QObject):
             self._launch(self._waiting.pop(job.name))
         if job.wanted and outcome is not None:
             outcome()
-        if not job.quiet:
+        if not job.shown_after:
             self.changed.emit()
 
     def _deliver(self, call: Callable[[], object]) -> None:

@@ -6,8 +6,9 @@ import napari
 import platformdirs
 
 from napari_endoscc.gui.dock import open_dock
-from napari_endoscc.gui.reader import NO_LAYERS, LayerData, layers_of
+from napari_endoscc.gui.reader import LayerData, layers_of
 from napari_endoscc.imaging.prepare import Modality
+from napari_endoscc.media.opening import find_media
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.store import Study
 from napari_endoscc.workflows.importing import import_sources
@@ -41,10 +42,11 @@ def _write_samples(modality: Modality, kind: str, **amounts: int) -> Path:
 
 
 def _open_study(modality: Modality) -> LayerData:
+    """napari wants a layer at once, so one file shows while the study is made."""
     workspace = open_dock(napari.current_viewer()).workspace
+    manifest = _write_samples(modality, "study")
 
     def make(progress: Progress) -> Path:
-        manifest = _write_samples(modality, "study")
         path = manifest.with_name(f"synthetic-{modality}.endoscc")
         with Study.open(path) if path.exists() else Study.create(path, modality) as study:
             if not study.recordings():
@@ -52,4 +54,4 @@ def _open_study(modality: Modality) -> LayerData:
         return path
 
     workspace.jobs.start("Making the sample", make, workspace.open_study)
-    return NO_LAYERS
+    return layers_of(find_media(manifest.parent)[:1])

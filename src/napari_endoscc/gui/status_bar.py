@@ -8,7 +8,6 @@ from qtpy.QtWidgets import QProgressBar, QScrollArea, QVBoxLayout, QWidget
 from napari_endoscc.gui.jobs import Job, Jobs
 from napari_endoscc.gui.widgets import Button, Text, row
 
-SLOW_SECONDS = 0.5
 TOGETHER_SECONDS = 2.0  # messages this close belong to one action, and are shown together
 MAX_MESSAGES = 20
 MESSAGE_HEIGHT = 84
@@ -81,7 +80,7 @@ class StatusBar(QWidget):
             ended.hide()
             ended.deleteLater()
         for job in active:
-            if job not in self.rows and (not job.quiet or now - job.started > SLOW_SECONDS):
+            if job not in self.rows and now - job.started >= job.shown_after:
                 self.rows[job] = JobRow(job, self._jobs)
                 self._layout.addWidget(self.rows[job])
         for shown in self.rows.values():

@@ -41,6 +41,14 @@ class Heading(Text):
         self.setStyleSheet("font-weight: bold; margin-top: 6px")
 
 
+class Readout(Text):
+    """Text that changes with every frame. Its height is fixed, so nothing around it moves."""
+
+    def __init__(self, lines: int) -> None:
+        super().__init__()
+        self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 4)
+
+
 class Button(QPushButton):
     """A button that says what is missing while it is disabled."""
 
@@ -67,6 +75,14 @@ class Choice(QComboBox):
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setMinimumContentsLength(6)
         self.addItems(entries)
+
+
+class Stack(QWidget):
+    """A part of a panel: widgets from top to bottom, with no margin."""
+
+    def __init__(self, *widgets: QWidget) -> None:
+        super().__init__()
+        _fill(QVBoxLayout(self), *widgets)
 
 
 class Fold(QWidget):
@@ -113,9 +129,7 @@ def row(*widgets: QWidget) -> QWidget:
 
 
 def column(*widgets: QWidget) -> QWidget:
-    holder = QWidget()
-    _fill(QVBoxLayout(holder), *widgets)
-    return holder
+    return Stack(*widgets)
 
 
 def form(fields: dict[str, QWidget]) -> QWidget:

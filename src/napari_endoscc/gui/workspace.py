@@ -1,5 +1,6 @@
 """What the panels share: the study, the frame on show, the models and τ."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,9 @@ from qtpy.QtCore import QThread, Signal
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.frame_view import FrameView
 from napari_endoscc.gui.frames import Frames
+from napari_endoscc.gui.maps import Maps
 from napari_endoscc.gui.opening import is_model, open_sequence, sequence_files
+from napari_endoscc.gui.trainer import REFITTING, Trainer
 from napari_endoscc.imaging.geometry import Box, Disc
 from napari_endoscc.methods.confidence import DEFAULT_TAU
 from napari_endoscc.methods.model import Device, Model
@@ -53,6 +56,8 @@ class Workspace(FrameView):
         self._shown: tuple[Path, ...] = ()
         self._to_add: list[tuple[Path, str | None]] = []
         self.jobs.changed.connect(self._add_waiting_files)
+        self.trainer = Trainer(self)
+        self.maps = Maps(self)
 
     @property
     def live(self) -> bool:
@@ -108,6 +113,7 @@ class Workspace(FrameView):
             if origin == "loaded":
                 self.step_requested.emit("Train")  # where its card is
 
+        self.jobs.cancel(REFITTING)
         self.jobs.latest(LOADING, lambda _: load_model(path, self.device), use)
 
     def open_paths(self, paths: list[Path], layout: str | None = None) -> None:
@@ -170,7 +176,8 @@ class Workspace(FrameView):
 
     def _use_study(self, study: Study) -> None:
         for job in self.jobs.active:
-            self.jobs.cancel(job.name)
+            if math.isfinite(job.shown_after):  # as if the user had pressed every Cancel
+                self.jobs.cancel(job.name)
         previous, self.study = self.study, study
         self._to_add.clear()
         study.listeners.append(self._hear_edit)

@@ -1,0 +1,53 @@
+"""A model's card in plain words."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from napari_endoscc.methods.model import HeldOut, Model
+
+
+def card_text(model: Model) -> str:
+    card = model.card
+    height, width = card.resolution
+    size = card.patch_size
+    classes = (
+        f"{name} ({card.examples.get(name, 0):,}{', positive' * (name == card.positive)})"
+        for name in card.classes
+    )
+    lines = [
+        f"Method: {card.method}",
+        f"Trained on: {f'{size}×{size} patches' if size else 'whole frames'}, "
+        f"from {card.modality.upper()} images of {width}×{height} pixels",
+        f"Patients: {card.patients or 'not recorded'}",
+        f"Classes (examples): {', '.join(classes)}",
+    ]
+    if card.evaluation:
+        lines += ["Evaluation:", *_figures(card.evaluation, depth=1)]
+    elif model.held_out is not None and card.patients:
+        lines += _held_out_recalls(model.held_out, card.classes)
+    else:
+        lines.append("It has not been tested on other patients.")
+    lines.append(f"Licence: {card.licence or 'none given'}")
+    return "\n".join(lines)
+
+
+def _held_out_recalls(held_out: HeldOut, classes: tuple[str, ...]) -> Iterator[str]:
+    yield "Recall on patients held out while fitting (Evaluate gives an independent figure):"
+    predicted = held_out.probabilities.argmax(axis=1)
+    for index, name in enumerate(classes):
+        right = predicted[held_out.labels == index] == index
+        yield f"  {name}: " + (
+            f"{np.mean(right):.0%} of {len(right):,}" if len(right) else "unknown"
+        )
+
+
+def _figures(figures: Mapping[str, Any], depth: int) -> Iterator[str]:
+    for name, value in figures.items():
+        label = f"{'  ' * depth}{name.replace('_', ' ')}:"
+        if isinstance(value, Mapping):
+            yield label
+            yield from _figures(value, depth + 1)
+        elif value is not None:
+            yield f"{label} {value:.3g}" if isinstance(value, float) else f"{label} {value}"

@@ -1,0 +1,130 @@
+"""The layers that show one model's map."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from napari.layers import Layer
+from napari.utils.colormaps import Colormap, DirectLabelColormap
+
+from napari_endoscc.gui import map_pictures
+from napari_endoscc.gui.canvas import Canvas
+from napari_endoscc.imaging.grid import Grid
+from napari_endoscc.methods.card import ModelCard
+from napari_endoscc.methods.confidence import Status
+from napari_endoscc.methods.score_map import ScoreMap
+
+CLASSES, PROBABILITY, ACTIVATION, REJECTION = "Classes", "Probability", "Activation", "Rejection"
+KINDS = (CLASSES, PROBABILITY, ACTIVATION, REJECTION)
+STATUS_COLOURS = {
+    Status.UNSURE: "#ffffff",
+    Status.UNFAMILIAR: "#ff66ff",
+    Status.NOT_ASSESSABLE: "#c0c0c0",
+}
+EVIDENCE_COLOURS = ["#2166ac", "#f7f7f7", "#b2182b"]
+SOLID_ALPHA, FAINT_ALPHA = "70", "30"
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """Everything that decides how a map looks."""
+
+    card: ModelCard
+    scores: ScoreMap
+    tau: float
+    class_name: str
+    numbers: Sequence[int]
+    left: int  # the second model's map lies to the right of the first
+
+    def offers(self, kind: str) -> bool:
+        if kind in (PROBABILITY, ACTIVATION) and self.class_name not in self.card.classes:
+            return False
+        return kind != ACTIVATION or self.scores.activation is not None
+
+    @property
+    def class_index(self) -> int:
+        return self.card.classes.index(self.class_name)
+
+    @property
+    def place(self) -> Grid:
+        return Grid((0, self.left), (1, 1), (1, 1), self.scores.field.shape)
+
+
+class MapLayers:
+    def __init__(self, canvas: Canvas, suffix: str, on_toggle: Callable[[str, bool], None]) -> None:
+        self._canvas, self._suffix, self._on_toggle = canvas, suffix, on_toggle
+        self._drawn: set[str] = set()
+        self._styled: dict[str, object] = {}
+
+    def layer(self, kind: str) -> Layer | None:
+        return self._canvas.get(kind + self._suffix)
+
+    def draw(self, kind: str, drawing: Drawing) -> None:
+        is_new = self.layer(kind) is None
+        style = self._new_style(kind, drawing, is_new)
+        show = self._canvas.show_labels if kind in (CLASSES, REJECTION) else self._canvas.show_image
+        fixed = {"opacity": 1.0 if kind == CLASSES else 0.55}
+        layer = show(kind + self._suffix, _picture(kind, drawing), drawing.place, **fixed, **style)
+        self._drawn.add(kind)
+        if is_new:
+            layer.events.visible.connect(lambda _: self._on_toggle(kind, layer.visible))
+        else:
+            for name, value in style.items():
+                setattr(layer, name, value)
+        if kind in (PROBABILITY, ACTIVATION):
+            layer.name = f"{kind}{self._suffix}: {drawing.class_name}"
+            layer.colorbar.visible = True
+
+    def blank(self, kind: str) -> None:
+        """Empty a layer without hiding it, which would undo the user's choice of layers."""
+        if kind in self._drawn and (layer := self.layer(kind)) is not None:
+            layer.data[...] = np.nan if layer.data.dtype.kind == "f" else 0
+            layer.refresh(thumbnail=False, extent=False, highlight=False)
+        self._drawn.discard(kind)
+
+    def remove(self) -> None:
+        for kind in KINDS:
+            self._canvas.remove(kind + self._suffix)
+
+    def _new_style(self, kind: str, drawing: Drawing, is_new: bool) -> dict[str, Any]:
+        """Restyling is slow and undoes the user's changes, so a mere refit gets none."""
+        card = drawing.card
+        basis = (card.method, card.classes, card.colours)
+        if not is_new and self._styled.get(kind) == basis:
+            return {}
+        self._styled[kind] = basis
+        return _style(kind, drawing)
+
+
+def class_colormap(card: ModelCard) -> DirectLabelColormap:
+    colours: dict[int | None, str] = {None: "transparent", map_pictures.INK: "white"}
+    for label, name in enumerate(card.classes, start=1):
+        colours[label] = card.colours[name] + SOLID_ALPHA
+        colours[label + map_pictures.FAINT] = card.colours[name] + FAINT_ALPHA
+    return DirectLabelColormap(color_dict=colours)
+
+
+def _picture(kind: str, drawing: Drawing) -> np.ndarray:
+    if kind == CLASSES:
+        return map_pictures.class_picture(drawing.scores, drawing.tau, drawing.numbers)
+    if kind == REJECTION:
+        return map_pictures.rejection_picture(drawing.scores, drawing.tau)
+    if kind == PROBABILITY:
+        return map_pictures.probability_picture(drawing.scores, drawing.class_index)
+    return map_pictures.activation_picture(drawing.scores, drawing.class_index)
+
+
+def _style(kind: str, drawing: Drawing) -> dict[str, Any]:
+    if kind == CLASSES:
+        return {"colormap": class_colormap(drawing.card)}
+    if kind == REJECTION:
+        colours = {int(status): colour for status, colour in STATUS_COLOURS.items()}
+        return {"colormap": DirectLabelColormap(color_dict={None: "transparent", **colours})}
+    if kind == PROBABILITY:
+        return {"colormap": "viridis"}
+    assert drawing.scores.activation is not None
+    strength = np.abs(map_pictures.evidence(drawing.scores.activation.logits, drawing.class_index))
+    limit = float(np.ceil(np.nanmax(strength, initial=1)))
+    colormap = Colormap(EVIDENCE_COLOURS, name="evidence")
+    return {"colormap": colormap, "contrast_limits": (-limit, limit)}

@@ -1,0 +1,195 @@
+"""Keeping the map layers in step with the slider, the models and τ."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from qtpy.QtCore import QObject, Signal
+
+from napari_endoscc.errors import EndosccError
+from napari_endoscc.gui.canvas import FRAMES
+from napari_endoscc.gui.map_layers import CLASSES, KINDS, REJECTION, Drawing, MapLayers
+from napari_endoscc.gui.map_source import MapRequest, MapSource
+from napari_endoscc.imaging.grid import Grid
+from napari_endoscc.methods.card import ModelCard
+from napari_endoscc.methods.model import Model
+from napari_endoscc.methods.score_map import ScoreMap
+from napari_endoscc.progress import Progress
+
+if TYPE_CHECKING:
+    from napari_endoscc.gui.workspace import Workspace
+
+MAPPING, READING_AHEAD = "Mapping the frame", "Reading ahead"
+SECOND = " (second model)"
+FRAMES_AHEAD = 4
+GAP = 16  # pixels between the two models' frames
+
+
+class Maps(QObject):
+    changed = Signal()  # what is drawn
+    choice_changed = Signal()  # which layers and which class
+
+    def __init__(self, workspace: "Workspace") -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.source = MapSource()
+        self.kinds = {CLASSES, REJECTION}
+        self.shown: list[tuple[MapRequest, ScoreMap]] = []  # always of the frame on show
+        self.sides = [MapLayers(workspace.canvas, name, self.set_kind) for name in ("", SECOND)]
+        self._class_name = ""
+        self._last_frame = 0
+        workspace.frame_changed.connect(self._follow_frame)
+        workspace.model_changed.connect(self._update)
+        workspace.blind_changed.connect(self._update)
+        workspace.study_edited.connect(self._follow_edit)
+        workspace.tau_changed.connect(self._draw)
+
+    @property
+    def models(self) -> list[Model]:
+        """None in blind mode: a map would sway the reader."""
+        workspace = self._workspace
+        if workspace.blind or workspace.model is None:
+            return []
+        return [model for model in (workspace.model, workspace.second_model) if model]
+
+    @property
+    def class_name(self) -> str:
+        """The class whose probability and activation are shown."""
+        if (model := self._workspace.model) is None or self._class_name in model.card.classes:
+            return self._class_name
+        return model.card.positive or model.card.classes[-1]
+
+    def set_class(self, name: str) -> None:
+        self._class_name = name
+        self._draw()
+        self.choice_changed.emit()
+
+    def set_kind(self, kind: str, wanted: bool) -> None:
+        if wanted == (kind in self.kinds):
+            return
+        self.kinds ^= {kind}
+        for side in self.sides:
+            if (layer := side.layer(kind)) is not None:
+                layer.visible = wanted
+        self._draw()
+        self.choice_changed.emit()
+
+    def numbers(self, card: ModelCard) -> list[int]:
+        """Classes are numbered as their keys are, where the study has them all."""
+        study = self._workspace.study
+        names = list(study.colours()) if study else []
+        order = names if set(card.classes) <= set(names) else card.classes
+        return [order.index(name) + 1 for name in card.classes]
+
+    def requests(self, index: int) -> list[MapRequest]:
+        workspace, frames = self._workspace, self._workspace.frames
+        if frames is None or not self.models:
+            return []
+        disc = workspace.disc_of(frames.recording.locate(index)[0])
+        return [MapRequest(model, frames, index, disc) for model in self.models]
+
+    def left_of(self, side: int) -> int:
+        frames = self._workspace.frames
+        return side * (frames.shape[2] + GAP) if frames is not None else 0
+
+    def under_cursor(self) -> tuple[MapRequest, ScoreMap, tuple[int, int]] | None:
+        """The map that the cursor is on, and the pixel (y, x) of its frame."""
+        y, x = map(round, self._workspace.canvas.pixel_at(self._workspace.viewer.cursor.position))
+        for side, (request, scores) in enumerate(self.shown):
+            height, width = scores.field.shape
+            if 0 <= y < height and 0 <= x - self.left_of(side) < width:
+                return request, scores, (y, x - self.left_of(side))
+        return None
+
+    def _follow_frame(self) -> None:
+        self.shown = []
+        self._update()
+
+    def _follow_edit(self) -> None:
+        if "recordings" in self._workspace.edited_tables:  # the field of view may have changed
+            self._update()
+
+    def _update(self) -> None:
+        """After a refit the frame's earlier map stays until the new one is ready."""
+        jobs, requests = self._workspace.jobs, self.requests(self._workspace.frame)
+        self._show_second_frame(len(requests) > 1)
+        for side in self.sides[len(requests) :]:
+            side.remove()
+        at_hand = [scores for request in requests if (scores := self.source.peek(request))]
+        if len(at_hand) == len(requests):
+            jobs.cancel(MAPPING)
+            self._finish(requests, at_hand)
+            return
+        if not self._workspace.live or len(self.shown) != len(requests):
+            self._show(requests, [])
+        jobs.cancel(READING_AHEAD)
+        jobs.latest(MAPPING, partial(self._compute, requests), partial(self._finish, requests))
+
+    def _compute(self, requests: list[MapRequest], progress: Progress) -> list[ScoreMap]:
+        return [self.source.compute(request) for request in requests]
+
+    def _finish(self, requests: list[MapRequest], maps: list[ScoreMap]) -> None:
+        self._show(requests, maps)
+        workspace = self._workspace
+        way = -1 if workspace.frame == self._last_frame - 1 else 1
+        self._last_frame = workspace.frame
+        if not requests or workspace.live:  # the next click would make them useless
+            workspace.jobs.cancel(READING_AHEAD)
+            return
+        count = len(requests[0].frames)
+        ahead = [(workspace.frame + way * step) % count for step in range(1, FRAMES_AHEAD + 1)]
+        wanted = [request for index in ahead for request in self.requests(index)]
+        if missing := [request for request in wanted if self.source.peek(request) is None]:
+            workspace.jobs.latest(READING_AHEAD, partial(self._read_ahead, missing), unseen=True)
+
+    def _read_ahead(self, requests: list[MapRequest], progress: Progress) -> None:
+        for request in requests:
+            progress.check()
+            try:
+                self.source.compute(request)
+            except EndosccError:
+                return  # the user is told on reaching that frame
+
+    def _show(self, requests: list[MapRequest], maps: list[ScoreMap]) -> None:
+        self.shown = list(zip(requests, maps, strict=False))
+        self._draw()
+
+    def _draw(self) -> None:
+        may_add = True
+        for number, side in enumerate(self.sides):
+            drawing = self._drawing(number)
+            for kind in KINDS:
+                if drawing is None or kind not in self.kinds or not drawing.offers(kind):
+                    side.blank(kind)
+                elif side.layer(kind) is not None:
+                    side.draw(kind, drawing)
+                elif may_add:  # napari is slow to add a layer, so they come one at a time
+                    may_add = False
+                    side.draw(kind, drawing)
+                    self._workspace.jobs.latest(f"Adding {kind}", _pause, self._draw_again)
+        self.changed.emit()
+
+    def _draw_again(self, _: None) -> None:
+        self._draw()
+
+    def _drawing(self, side: int) -> Drawing | None:
+        if side >= len(self.shown):
+            return None
+        request, scores = self.shown[side]
+        card, tau = request.model.card, self._workspace.tau
+        return Drawing(card, scores, tau, self.class_name, self.numbers(card), self.left_of(side))
+
+    def _show_second_frame(self, wanted: bool) -> None:
+        workspace, canvas, name = self._workspace, self._workspace.canvas, FRAMES + SECOND
+        was_there, first = canvas.get(name) is not None, canvas.get(FRAMES)
+        if wanted and first is not None:
+            pixels = first.data[workspace.frame]
+            place = Grid((0, self.left_of(1)), (1, 1), (1, 1), pixels.shape[:2])
+            canvas.show_image(name, pixels, place).contrast_limits = first.contrast_limits
+        else:
+            canvas.remove(name)
+        if was_there != wanted:
+            workspace.viewer.reset_view()
+
+
+def _pause(progress: Progress) -> None:
+    """A job that does nothing, so that what follows it runs after the window has been drawn."""
