@@ -78,6 +78,15 @@ def test_opening_and_seeking_decode_little(tmp_path, monkeypatch, suffix, codec)
     assert len(decoded) < 100
 
 
+@pytest.mark.parametrize(("suffix", "codec"), [("mp4", "libx264"), ("avi", "mpeg4")])
+def test_an_indexed_file_is_not_read_through(tmp_path, monkeypatch, suffix, codec):
+    path = write_video(tmp_path / f"long.{suffix}", [*FRAMES] * 10, codec, **B_FRAMES)
+    read, demux = [], Packets._demux
+    monkeypatch.setattr(Packets, "_demux", lambda self: (read.append(1) or p for p in demux(self)))
+    np.testing.assert_array_equal(open_recording(path)[400], decode_straight(path)[400])
+    assert len(read) < 300
+
+
 def test_threads_share_a_recording(tmp_path):
     path = write_video(tmp_path / "clip.mp4", FRAMES, **B_FRAMES)
     recording, order = open_recording(path), np.random.default_rng(1).integers(70, size=80)

@@ -1,92 +1,115 @@
 """Which of a video's packets are its frames, in what order, and at what times."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from napari_endoscc.media.video_packets import Packets
+from napari_endoscc.media.video_packets import REORDER, Packets
 
-_PROBE_PACKETS = 12
+_PROBE_PACKETS = 6
 _RAW_STREAMS = ("h264", "hevc")  # no container, so no timestamps
 _OPEN_ENDED = ("mpeg", "mpegts", "mpegvideo", *_RAW_STREAMS)  # they state no length
 
 
-class FrameOrder(NamedTuple):
-    packets: np.ndarray  # the number of each frame's packet
-    regular: bool  # whether the packets foretold it, one frame each
-
-
-def frame_order(packets: Packets) -> FrameOrder:
+class FrameOrder:
     """Only the ends are decoded, unless the packets do not tell, or the first frames belie them."""
-    table, order = packets.table, _foretold_order(packets)
-    if order is not None:
-        stop = int(np.argmax(table["key"])) + _PROBE_PACKETS
-        head = _decoded(packets, 0, stop)
+
+    def __init__(self, packets: Packets) -> None:
+        self._packets, table = packets, packets.table
+        self._whole = np.arange(len(table)) < len(table) - table["partial"][-1]
+        self._shown = self._whole & ~table["hidden"]
+        self._when = _mpeg_order(table) if packets.is_mpeg else table["pts"]
+        self._foretold = self._head_agrees()
+        if not self._foretold:
+            decoded = self._decoded(0)
+            self._when = np.full(len(table), np.nan)
+            self._when[decoded] = np.arange(len(decoded))
+            self._shown = ~np.isnan(self._when)
+        elif is_cut_short(packets) or packets.kind in _OPEN_ENDED:
+            last, tail = packets.keys[-1], self._decoded(packets.keys[-2:][0])
+            self._shown[last:] &= np.isin(np.arange(last, len(table)), tail)
+        self.count = int(self._shown.sum())
+        self.shown_before = np.cumsum(self._shown) - self._shown  # for each packet
+
+    def frame_of(self, packet: int) -> int:
+        """The number of a decoded packet's frame, or -1 if it has none.
+
+        Later packets that are shown before it were decoded first, so their times are known.
+        """
+        if not self._shown[packet]:
+            return -1
+        before, after = slice(max(0, packet - REORDER), packet), slice(packet, packet + REORDER + 1)
+        overtaken = self._shown[before] & (self._when[before] > self._when[packet])
+        overtaking = self._shown[after] & (self._when[after] < self._when[packet])
+        return int(self.shown_before[packet] - overtaken.sum() + overtaking.sum())
+
+    def times(self, table: np.ndarray) -> np.ndarray | None:
+        """Seconds since the first frame, from a table read in full; None if it keeps no time."""
+        packets = self._packets
+        if packets.kind in _RAW_STREAMS or len(table) != len(self._shown):
+            return None
+        if self._foretold and packets.is_mpeg:
+            ticks = table["pts"][self._shown][np.argsort(self._when[self._shown])]
+            ticks = _evened(ticks) if packets.kind == "mpegvideo" or not _rises(ticks) else ticks
+        else:
+            guessed = packets.kind == "avi" and not self._foretold
+            ticks = table["dts" if guessed else "pts"][self._shown]
+            ticks = np.sort(ticks) if _is_local_order(ticks) else ticks
+        seconds = np.nan_to_num(ticks - ticks[0]) * float(packets.stream.time_base)
+        return seconds if _rises(ticks) else None
+
+    def _head_agrees(self) -> bool:
+        packets = self._packets
+        untimed = packets.kind in ("avi", *_RAW_STREAMS) and packets.codec.name in _RAW_STREAMS
+        if untimed and packets.codec.has_b_frames:
+            return False
+        if not packets.indexed and not _is_local_order(self._when):
+            return False
+        stop = max(np.argmax(packets.table["key"]), np.argmax(self._shown)) + _PROBE_PACKETS
+        head = self._decoded(0, stop)
         # A clip cut from a longer one may begin with frames that lack their references.
-        order = order[np.isin(order, head[:1]).argmax() :]
-    if order is None or not np.array_equal(head, order[order < stop]):
-        return FrameOrder(_decoded(packets, 0), regular=False)
-    if is_cut_short(packets) or packets.container.format.name in _OPEN_ENDED:
-        tail = _decoded(packets, packets.keys[-2:][0])
-        order = order[(order < packets.keys[-1]) | np.isin(order, tail)]
-    return FrameOrder(order, regular=True)
+        self._shown &= ~(self._when < self._when[head].min(initial=np.inf))
+        complete = np.array_equal(np.sort(head), np.flatnonzero(self._shown[:stop]))
+        return len(head) > 0 and complete and _rises(self._when[head])
 
-
-def frame_times(packets: Packets, order: FrameOrder) -> np.ndarray | None:
-    """Seconds since the first frame, or None if the file does not keep time."""
-    table, container = packets.table[order.packets], packets.container.format.name
-    ticks = np.sort(table["dts"]) if container == "avi" and not order.regular else table["pts"]
-    ticks = ticks - ticks[0]
-    if packets.is_mpeg and len(ticks) > 2 and (container == "mpegvideo" or not _rises(ticks)):
-        # MPEG stamps only some frames, and FFmpeg's guesses for the others can slip a little.
-        step = np.median(np.diff(ticks))
-        even = step * np.arange(len(ticks))
-        ticks = even if np.abs(ticks - even).max() <= 4 * step else ticks
-    if container in _RAW_STREAMS or not _rises(ticks):
-        return None
-    return np.nan_to_num(ticks) * float(packets.stream.time_base)
+    def _decoded(self, first: int, stop: int | None = None) -> np.ndarray:
+        numbers = dict.fromkeys(frame.pts for frame in self._packets.decode(first, stop))
+        found = np.array([number for number in numbers if number is not None], dtype=np.int64)
+        return found[self._whole[found]]
 
 
 def is_cut_short(packets: Packets) -> bool:
     """Whether the packets end before the container says that they should."""
-    table, stream, container = packets.table, packets.stream, packets.container
+    table, stream = packets.table, packets.stream
     last = stream.index_entries[-1] if len(stream.index_entries) else None
-    if table["partial"][-1] or (last and last.pos + last.size > container.size):
+    if table["partial"][-1] or (last and last.pos + last.size > packets.container.size):
         return True
-    if container.format.name == "avi":
+    if packets.kind == "avi":
         return bool(table["dts"][-1] + 2 < stream.frames * (1 - 1 / len(table)))
-    stated = stream.metadata.get("DURATION")  # Matroska's, as 01:02:03.4
-    if stated is None or len(table) < 2:
+    stated = stream.metadata.get("DURATION")  # as 01:02:03.4
+    if packets.kind != "matroska" or stated is None or len(table) < 2:
         return False
     seconds = np.sort(table["pts"]) * float(stream.time_base)
     length = float(np.polyval([float(part) for part in stated.split(":")], 60))
     return bool(seconds[-1] + 1.5 * np.diff(seconds).max() < length)
 
 
-def _foretold_order(packets: Packets) -> np.ndarray | None:
-    table, codec = packets.table, packets.stream.codec_context
-    numbers, when = np.arange(len(table)), table["pts"]
-    untimed = packets.container.format.name in ("avi", *_RAW_STREAMS)
-    if packets.is_mpeg:  # a B-frame is shown at once; any other when the next such one arrives
-        when, others = numbers.copy(), numbers[~table["b_frame"]]
-        when[others] = np.append(others, len(table))[1:]
-    elif untimed and codec.name in _RAW_STREAMS and codec.has_b_frames:
-        return None
-    order = np.argsort(when)
-    # Frames move a few places at most, unless the clock was reset where clips were joined.
-    if not _rises(when[order]) or np.abs(order - numbers).max() > 32:
-        return None
-    return order[~table["hidden"][order] & _is_whole(packets, order)]
+def _mpeg_order(table: np.ndarray) -> np.ndarray:
+    """A B-frame is shown at once; any other when the next such one arrives."""
+    when, others = np.arange(len(table), dtype=float), np.flatnonzero(~table["b_frame"])
+    when[others] = np.append(others, len(table))[1:]
+    return when
 
 
-def _decoded(packets: Packets, first: int, stop: int | None = None) -> np.ndarray:
-    numbers = dict.fromkeys(frame.pts for frame in packets.decode(first, stop))
-    found = np.array([number for number in numbers if number is not None], dtype=np.int64)
-    return found[_is_whole(packets, found)]
+def _evened(ticks: np.ndarray) -> np.ndarray:
+    """MPEG stamps only some frames, and FFmpeg's guesses for the others can slip a little."""
+    step = np.median(np.diff(ticks)) if len(ticks) > 1 else 0
+    even = ticks[0] + step * np.arange(len(ticks))
+    return even if np.abs(ticks - even).max() <= 4 * step else ticks
 
 
-def _is_whole(packets: Packets, numbers: np.ndarray) -> np.ndarray:
-    return numbers < len(packets.table) - packets.table["partial"][-1]
+def _is_local_order(times: np.ndarray) -> bool:
+    """False if times are missing, or the clock was reset where clips were joined."""
+    order = np.argsort(times)
+    return _rises(times[order]) and np.abs(order - np.arange(len(order))).max() <= REORDER
 
 
 def _rises(values: np.ndarray) -> bool:

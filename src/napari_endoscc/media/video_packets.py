@@ -18,6 +18,8 @@ import numpy as np
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.media.recording import MAX_FRAMES, MAX_SIDE, check_limits
 
+REORDER = 32  # no frame is shown further than this from where it is stored
+
 # Playlists are left out, because they would make FFmpeg open other files and addresses.
 _OPTIONS = {
     "format_whitelist": "mov,avi,matroska,mpeg,mpegts,mpegvideo,h264,hevc,asf",
@@ -28,42 +30,42 @@ _COLUMNS = np.dtype(
     [("pts", "f8"), ("dts", "f8"), ("position", "i8"), ("size", "i8")]
     + [(flag, "?") for flag in ("key", "hidden", "partial", "b_frame")]
 )
+_CHUNK_HEADER_BYTES = {"mov": 0, "avi": 8}  # the containers whose index lists every packet
 _MPEG_PICTURE = re.compile(rb"\0\0\x01\0.(.)", re.DOTALL)  # the byte that holds its type
 
 Source = Callable[[], str | io.RawIOBase]  # gives what FFmpeg opens, afresh each time
 
 
 class Packets:
-    """`table` has a row for each packet; a missing timestamp is NaN. Not thread-safe."""
+    """`table` has a row for each packet; an unknown timestamp is NaN. Not thread-safe.
 
-    def __init__(self, path: Path, source: Source) -> None:
+    A table taken from the file's own index gains each `pts` only as its packet is decoded.
+    """
+
+    def __init__(self, path: Path, source: Source, *, use_index: bool = True) -> None:
         self._path, self._source = path, source
         self._open()
-        codec = self.stream.codec_context
-        check_limits(path, 1, (codec.height, codec.width))
-        self.is_mpeg = codec.name in ("mpeg1video", "mpeg2video")
-        rows = map(self._describe, islice(self._demux(), MAX_FRAMES + 1))
-        self.table = np.fromiter(rows, _COLUMNS)
-        check_limits(path, len(self.table), (1, 1))
-        self.keys = np.union1d(np.flatnonzero(self.table["key"]), [0])
+        self.kind = self.container.format.name.partition(",")[0]
+        self.is_mpeg = self.codec.name in ("mpeg1video", "mpeg2video")
+        self.indexed = use_index and self._take_index()
+        if not self.indexed:
+            self._open()
+            self._set_table(map(self._describe, self._demux()))
+        check_limits(path, len(self.table), (self.codec.height, self.codec.width))
 
     def decode(self, first: int, stop: int | None = None) -> Iterator[av.VideoFrame]:
         """Decode from the key packet `first` on. A frame's `pts` is the number of its packet."""
-        packets = islice(self._from(first), None if stop is None else stop - first)
-        for number, packet in enumerate(packets, start=first):
+        numbers = range(len(self.table))[first:stop]
+        for number, packet in zip(numbers, self._from(first), strict=False):
+            if self.indexed and packet.pts is not None:
+                self.table["pts"][number] = packet.pts
             packet.pts = packet.dts = number
             yield from self._frames(packet)
         yield from self._frames(None)
 
-    def _frames(self, packet: av.Packet | None) -> list[av.VideoFrame]:
-        try:
-            return self.stream.codec_context.decode(packet)
-        except av.FFmpegError:  # a damaged packet has no frame, which the caller sees
-            return []
-
     def _open(self) -> None:
         try:
-            self.container: Any = av.open(self._source(), container_options=_OPTIONS)
+            self.container: Any = av.open(self._source(), "r", container_options=_OPTIONS)
         except (av.InvalidDataError, av.ArgumentError, av.EOFError) as error:
             raise EndosccError(
                 f"Cannot read {self._path}: it is not an image or recording of a supported kind, "
@@ -72,8 +74,40 @@ class Packets:
         self.stream: Any = self.container.streams.best("video")
         if self.stream is None or self.stream.codec_context is None:
             raise EndosccError(f"Cannot read {self._path}: it holds no video that can be decoded.")
-        self.stream.codec_context.thread_type = "AUTO"
-        self.stream.codec_context.options = {"max_pixels": str(MAX_SIDE**2)}
+        self.codec: Any = self.stream.codec_context
+        self.codec.thread_type = "AUTO"
+        self.codec.options = {"max_pixels": str(MAX_SIDE**2)}
+
+    def _set_table(self, rows: Iterator[tuple[object, ...]]) -> None:
+        self.table = np.fromiter(islice(rows, MAX_FRAMES + 1), _COLUMNS)
+        self.keys = np.union1d(np.flatnonzero(self.table["key"]), [0])
+
+    def _describe(self, packet: av.Packet) -> tuple[object, ...]:
+        times = (np.nan if time is None else time for time in (packet.pts, packet.dts))
+        position = -1 if packet.pos is None else packet.pos
+        picture = _MPEG_PICTURE.search(memoryview(packet)) if self.is_mpeg else None
+        b_frame = picture is not None and picture[1][0] >> 3 & 7 == 3
+        flags = packet.is_keyframe, packet.is_discard, packet.is_corrupt, b_frame
+        return *times, position, packet.size, *flags
+
+    def _take_index(self) -> bool:
+        """Spare reading the whole file, if it ends with just the packets that its index lists."""
+        header = _CHUNK_HEADER_BYTES.get(self.kind)
+        if header is None or self.is_mpeg or not len(self.stream.index_entries):
+            return False
+        self._set_table(
+            (np.nan, at.timestamp, at.pos + header, at.size, at.is_keyframe, at.is_discard, 0, 0)
+            for at in self.stream.index_entries
+        )
+        listed = self.table[["position", "size"]][self.keys[-1] :].tolist()
+        found = islice(self._from(self.keys[-1]), len(listed) + 1)
+        return [(packet.pos, packet.size) for packet in found] == listed
+
+    def _frames(self, packet: av.Packet | None) -> list[av.VideoFrame]:
+        try:
+            return self.codec.decode(packet)
+        except av.FFmpegError:  # a damaged packet has no frame, which the caller sees
+            return []
 
     def _demux(self) -> Iterator[av.Packet]:
         with suppress(av.InvalidDataError, av.EOFError):  # how a cut file ends
@@ -93,19 +127,8 @@ class Packets:
         row = self.table[key]
         self.container.seek(int(np.fmax(row["pts"], row["dts"])), stream=self.stream)
         packets = self._demux()
-        for packet in (packet for packet in packets if packet.pos is not None):
+        for packet in islice((packet for packet in packets if packet.pos is not None), REORDER):
             same = (self.table["position"] == packet.pos) & (self.table["size"] == packet.size)
-            if same.sum() == 1:
-                number = int(same.argmax())
-                break
-        else:
-            return None
-        return islice(chain([packet], packets), first - number, None) if number <= first else None
-
-    def _describe(self, packet: av.Packet) -> tuple[object, ...]:
-        times = (np.nan if time is None else time for time in (packet.pts, packet.dts))
-        position = -1 if packet.pos is None else packet.pos
-        picture = _MPEG_PICTURE.search(memoryview(packet)) if self.is_mpeg else None
-        b_frame = picture is not None and picture[1][0] >> 3 & 7 == 3
-        flags = packet.is_keyframe, packet.is_discard, packet.is_corrupt, b_frame
-        return *times, position, packet.size, *flags
+            if same.sum() == 1 and (number := int(same.argmax())) <= first:
+                return islice(chain([packet], packets), first - number, None)
+        return None

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -23,21 +24,27 @@ from napari_endoscc.study.store import Study
 _RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.I)  # by Windows
 
 
+class AnonymousName(NamedTuple):
+    patient: str | None
+    stem: str  # of the files made from a recording
+
+
+def anonymous_names(study: Study) -> dict[Path, AnonymousName]:
+    names, numbers = {}, Counter[str | None]()
+    for entry in study.recordings():
+        code = study.patient_code(entry.patient) if entry.patient else None
+        numbers[code] += 1
+        names[entry.path] = AnonymousName(code, f"{code or 'unknown'}_{numbers[code]:04d}")
+    return names
+
+
 class Exporter:
     """Writes the examples that training would see, with patients and files renamed."""
 
     def __init__(self, study: Study, examples: Examples, progress: Progress) -> None:
         self._examples, self._progress = examples, progress
         self._patch_size = study.patch_size
-        self.patients: dict[Path, str | None] = {}
-        self.names: dict[Path, str] = {}
-        spellings: dict[str, str] = {}
-        numbers = Counter[str | None]()
-        for entry in study.recordings():
-            typed = entry.patient and spellings.setdefault(name_key(entry.patient), entry.patient)
-            code = self.patients[entry.path] = study.patient_code(typed) if typed else None
-            numbers[code] += 1
-            self.names[entry.path] = f"{code or 'unknown'}_{numbers[code]:04d}"
+        self._names = anonymous_names(study)
 
     def write_class_folders(self, out: Path) -> None:
         """An image for each patch or labelled frame, and manifest.csv."""
@@ -68,10 +75,10 @@ class Exporter:
         for row in self._examples:
             places.setdefault((row.path, row.frame), []).append(row)
         for (path, index), rows in self._progress.track(places.items(), stage, len(places)):
-            yield f"{self.names[path]}_f{index:05d}", read_frame(path, index), rows
+            yield f"{self._names[path].stem}_f{index:05d}", read_frame(path, index), rows
 
     def _listed(self, file: Path, row: Example) -> Row:
-        patient = self.patients[row.path]
+        patient = self._names[row.path].patient
         return Row(
             file, row.label, patient=patient, site=row.site, cohort=row.cohort, fold=row.fold
         )
@@ -81,6 +88,9 @@ class Exporter:
         if is_patch_sized(frame.shape, self._patch_size):
             return frame
         kept = prepare_frame(frame, self._examples.modality, rows[0].disc).field.copy()
+        if not kept.any() and not any(row.box for row in rows):
+            where = f"Frame {rows[0].frame} of {rows[0].path}"
+            self._progress.note(f"{where} has no field of view, so it is exported blank.")
         for box in filter(None, (row.box for row in rows)):
             kept[box.slices] = True
         blanked = frame.copy()
