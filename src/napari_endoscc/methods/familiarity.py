@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_endoscc.methods.folds import assign_folds
+
 REFUSED_SHARE = 0.01  # of the examples of patients that the fit never saw
 SHRINKAGE = 0.1  # added to each standardised feature's variance
 FOREIGN_FRAME_SHARE = 0.5  # with more unfamiliar windows than this, the rest are not trusted
-_FOLDS = 3
+_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -24,8 +26,7 @@ class Gate:
         """Set the limit on held-out groups: training examples always look closer than new ones."""
         features = np.asarray(features, dtype=np.float32)
         by_group = groups is not None and len(np.unique(groups)) > 1
-        folds = np.unique(groups, return_inverse=True)[1] if by_group else np.arange(len(labels))
-        folds %= _FOLDS
+        folds = assign_folds(labels, groups if by_group else _stretches(labels), _FOLDS, seed=0)
         distances = np.empty(len(labels))
         for fold in np.unique(folds):
             held = folds == fold
@@ -48,6 +49,15 @@ class Gate:
         """For the assessable windows of one frame, which share an instrument and its light."""
         familiar = self.familiar(features)
         return familiar & (np.sum(~familiar) <= FOREIGN_FRAME_SHARE * len(familiar))
+
+
+def _stretches(labels: np.ndarray) -> np.ndarray:
+    """Runs of each class's rows, to stand in for groups: neighbouring rows are near copies."""
+    stretches = np.empty(len(labels), dtype=np.int64)
+    for number, label in enumerate(np.unique(labels)):
+        count = np.sum(labels == label)
+        stretches[labels == label] = number * _FOLDS + np.arange(count) * _FOLDS // count
+    return stretches
 
 
 def _gaussians(

@@ -1,0 +1,134 @@
+"""The first twelve blocks of an ImageNet EfficientNet-B0, frozen. Importing this imports torch.
+
+They are run straight from the weights, with each batch norm folded into its convolution: that is
+faster than timm's modules, and spares the first click the seconds that importing timm takes.
+"""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from napari_endoscc.features.device import choose_device, compute_dtype, to_device
+from napari_endoscc.features.weights import find_weights, load_weights
+from napari_endoscc.progress import Progress
+
+WEIGHTS = "efficientnet_b0.ra_in1k"
+CELL = 16  # input pixels per cell of `Backbone.cells`
+
+_BLOCKS = ("0.0", "1.0", "1.1", "2.0", "2.1", "3.0", "3.1", "3.2", "4.0", "4.1", "4.2", "5.0")
+_HALVING = ("1.0", "2.0", "3.0", "5.0")
+_EARLY = _BLOCKS[:5]
+_DEEP = ("3.0", "5.0")
+_MEAN, _SPREAD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+_BATCH_PIXELS = 32 * 64 * 64  # larger batches fall out of a CPU's cache
+
+
+def load_backbone(device: str, progress: Progress) -> "Backbone":
+    chosen = choose_device(device)
+    return _shared(find_weights(WEIGHTS, progress), chosen, compute_dtype(chosen))
+
+
+@lru_cache(maxsize=2)
+def _shared(source: Path, device: torch.device, dtype: torch.dtype) -> "Backbone":
+    return Backbone(load_weights(WEIGHTS, Progress()), source, device, dtype)
+
+
+class Backbone:
+    """Takes (images, height, width, 3) RGB values from 0 to 255. Safe to share between threads.
+
+    Its channels are the outputs of the five early blocks, then the rectified activations inside
+    two deep ones. Unlike a block's linear output, those keep texture energy when averaged.
+    """
+
+    def __init__(
+        self, state: dict[str, torch.Tensor], source: Path, device: torch.device, dtype: torch.dtype
+    ) -> None:
+        self.identity = (source, device.type, str(dtype))  # what its results depend on
+        self._device, self._dtype = device, dtype
+        self._mean, self._spread = torch.tensor([_MEAN, _SPREAD], device=device)
+        self._layers = {
+            name: (
+                weight.to(device, dtype, memory_format=torch.channels_last),
+                bias.to(device, dtype),
+            )
+            for name, weight, bias in _folded_layers(state)
+        }
+
+    @torch.inference_mode()
+    def means(self, images: np.ndarray) -> np.ndarray:
+        """Each image's mean of every channel."""
+        size = max(1, _BATCH_PIXELS // (images.shape[1] * images.shape[2]))
+        batches = [
+            torch.cat([tap.mean((2, 3), dtype=torch.float32) for tap in self._taps(batch)], dim=1)
+            for batch in np.split(images, range(size, len(images), size))
+        ]
+        return torch.cat(batches).cpu().numpy()
+
+    @torch.inference_mode()
+    def cells(self, image: np.ndarray) -> np.ndarray:
+        """(rows, columns, channels) of one square image, whose side is a multiple of 32.
+
+        The mean over four quarter turns. One turn alone puts every cell half a stride off centre.
+        """
+        side = len(image) // CELL
+        turns = []
+        for turn in range(4):
+            taps = self._taps(np.rot90(image, turn)[None])
+            cells = [
+                functional.interpolate(tap.float(), side, mode=_mode(tap, side)) for tap in taps
+            ]
+            turns.append(torch.cat(cells, dim=1)[0].permute(1, 2, 0).rot90(-turn))
+        return torch.stack(turns).mean(dim=0).cpu().numpy()
+
+    def _taps(self, images: np.ndarray) -> Iterator[torch.Tensor]:
+        x = (to_device(images, self._device) - self._mean) / self._spread
+        x = self._rectified(x.to(self._dtype).permute(0, 3, 1, 2), "stem", stride=2)
+        for block in _BLOCKS:
+            wide = x if block == _BLOCKS[0] else self._rectified(x, f"{block}.widen")
+            wide = self._rectified(wide, f"{block}.filter", stride=2 if block in _HALVING else 1)
+            if block in _DEEP:
+                yield wide
+            if block == _BLOCKS[-1]:
+                return
+            squeezed = self._rectified(wide.mean((2, 3), keepdim=True), f"{block}.squeeze")
+            wide = wide * self._convolve(squeezed, f"{block}.excite").sigmoid_()
+            narrow = self._convolve(wide, f"{block}.narrow")
+            x = narrow.add_(x) if narrow.shape == x.shape else narrow
+            if block in _EARLY:
+                yield x
+
+    def _rectified(self, x: torch.Tensor, layer: str, stride: int = 1) -> torch.Tensor:
+        return functional.silu(self._convolve(x, layer, stride), inplace=True)
+
+    def _convolve(self, x: torch.Tensor, layer: str, stride: int = 1) -> torch.Tensor:
+        weight, bias = self._layers[layer]
+        groups = x.shape[1] // weight.shape[1]
+        return functional.conv2d(x, weight, bias, stride, weight.shape[-1] // 2, groups=groups)
+
+
+def _mode(tap: torch.Tensor, side: int) -> str:
+    return "area" if tap.shape[-1] > side else "nearest"
+
+
+def _folded_layers(
+    state: dict[str, torch.Tensor],
+) -> Iterator[tuple[str, torch.Tensor, torch.Tensor]]:
+    def fold(convolution: str, norm: str) -> tuple[torch.Tensor, torch.Tensor]:
+        gain = state[f"{norm}.weight"] / (state[f"{norm}.running_var"] + 1e-5).sqrt()
+        bias = state[f"{norm}.bias"] - gain * state[f"{norm}.running_mean"]
+        return state[f"{convolution}.weight"] * gain.view(-1, 1, 1, 1), bias
+
+    yield "stem", *fold("conv_stem", "bn1")
+    for block in _BLOCKS:
+        at = f"blocks.{block}"
+        layers = {"widen": "conv_pw", "filter": "conv_dw", "narrow": "conv_pwl"}
+        if block == _BLOCKS[0]:
+            layers = {"filter": "conv_dw", "narrow": "conv_pw"}
+        for number, (role, convolution) in enumerate(layers.items(), start=1):
+            yield f"{block}.{role}", *fold(f"{at}.{convolution}", f"{at}.bn{number}")
+        for role, layer in (("squeeze", "se.conv_reduce"), ("excite", "se.conv_expand")):
+            yield f"{block}.{role}", state[f"{at}.{layer}.weight"], state[f"{at}.{layer}.bias"]

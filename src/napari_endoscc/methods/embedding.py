@@ -1,0 +1,181 @@
+"""`embedding`: a frozen pretrained network and a linear head that refits at once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_endoscc.errors import EndosccError
+from napari_endoscc.features.embedding import APPEARANCE, TISSUE, Embedder
+from napari_endoscc.features.windows import Windows
+from napari_endoscc.imaging.prepare import Prepared
+from napari_endoscc.methods.card import ModelCard
+from napari_endoscc.methods.classifiers.base import softmax
+from napari_endoscc.methods.confidence import Scores
+from napari_endoscc.methods.embedded_examples import Embedded, embed_examples, frame_descriptor
+from napari_endoscc.methods.familiarity import Gate
+from napari_endoscc.methods.folds import grouped_folds
+from napari_endoscc.methods.linear_head import LinearHead, calibrating_factor, held_out_logits
+from napari_endoscc.methods.model import Arrays, Device, HeldOut, Method, Model
+from napari_endoscc.methods.options import option
+from napari_endoscc.methods.packing import pack, unpack
+from napari_endoscc.methods.score_map import ActivationMap, ScoreMap, fuse_windows
+from napari_endoscc.methods.training import balanced_weights, begin_training, training_groups
+from napari_endoscc.progress import Progress
+from napari_endoscc.study.examples import Examples
+
+INNER_FOLDS = 5
+
+
+@dataclass(frozen=True)
+class Embedding(Method):
+    """A pretrained network with a light classifier. The most accurate, and learns as you click."""
+
+    name = "embedding"
+
+    shrinkage: float = option(
+        1.0, "Larger values give a simpler classifier", minimum=0.01, maximum=100
+    )
+
+    def fit(
+        self, examples: Examples, progress: Progress, seed: int = 0, device: Device = "auto"
+    ) -> "EmbeddingModel":
+        examples, card = begin_training(self, examples, seed)
+        embedder = Embedder(device)
+        embedded = embed_examples(examples, card, embedder, progress)
+        _check_assessable(examples, embedded, progress)
+        return self.fit_embedded(examples, card, embedded, embedder, progress)
+
+    def fit_embedded(
+        self,
+        examples: Examples,
+        card: ModelCard,
+        embedded: Embedded,
+        embedder: Embedder,
+        progress: Progress,
+    ) -> "EmbeddingModel":
+        progress.report("Fitting")
+        labels, groups = (
+            examples.labels[embedded.owners],
+            training_groups(examples)[embedded.owners],
+        )
+        features = np.ascontiguousarray(embedded.descriptors[:, TISSUE])
+        head = LinearHead.fit(features, labels, groups, self.shrinkage)
+
+        def tested_by(units: np.ndarray) -> np.ndarray:
+            progress.check()
+            splits = grouped_folds(labels, units, INNER_FOLDS, card.seed)
+            return held_out_logits(features, labels, groups, splits, self.shrinkage)
+
+        logits = tested_by(groups)
+        by_patient = examples.groups is not None and not np.isnan(logits).all()
+        if np.isnan(logits).all():
+            progress.note("Too few patients to calibrate on: expect the confidence to be too high.")
+            logits = tested_by(embedded.owners)
+        if np.isnan(logits).all():
+            logits = head.logits(features)
+        tested = ~np.isnan(logits[:, 0])
+        rows, logits = embedded[tested].per_example(logits[tested])
+        cases = examples.labels[rows], training_groups(examples)[rows]
+        factor = calibrating_factor(logits, cases[0], balanced_weights(*cases))
+        held_out = HeldOut(softmax(factor * logits), *cases) if by_patient else None
+        gate = Gate.fit(embedded.descriptors[:, APPEARANCE], labels, groups)
+        return EmbeddingModel(card, held_out, embedder, head.sharpened(factor), gate)
+
+    def restore(
+        self, card: ModelCard, held_out: HeldOut | None, arrays: Arrays, device: Device
+    ) -> Model:
+        head, gate = unpack(LinearHead, "head", arrays), unpack(Gate, "gate", arrays)
+        return EmbeddingModel(card, held_out, Embedder(device), head, gate)
+
+
+class EmbeddingModel(Model):
+    """Trained on patches, it classifies a frame window by window; trained on frames, as a whole."""
+
+    def __init__(
+        self,
+        card: ModelCard,
+        held_out: HeldOut | None,
+        embedder: Embedder,
+        head: LinearHead,
+        gate: Gate,
+    ) -> None:
+        super().__init__(card, held_out)
+        self.embedder, self.head, self.gate = embedder, head, gate
+
+    def map_prepared(self, frame: Prepared) -> ScoreMap:
+        if self.card.patch_size is None:
+            return self._map_cells(self.embedder.cells(frame), frame.field)
+        return self._map_windows(self.embedder.windows(frame, self.card.patch_size), frame.field)
+
+    def score_prepared_patches(self, patches: Sequence[Prepared]) -> Scores:
+        scores = Scores.blank((len(patches),), len(self.card.classes))
+        if self.card.patch_size is None:
+            for index, patch in enumerate(patches):
+                scores[index] = self.map_prepared(patch).frame
+        elif patches:
+            descriptors, assessable = self.embedder.patches(patches)
+            scores[assessable] = self.score_descriptors(descriptors[assessable])
+        return scores
+
+    def score_examples(self, examples: Examples, progress: Progress) -> Scores:
+        if self.card.patch_size is not None:
+            return super().score_examples(examples, progress)
+        # Whole frames are slow to describe, and cross-validation has met most of them before.
+        scores = Scores.blank((len(examples),), len(self.card.classes))
+        if len(examples):
+            embedded = embed_examples(examples, self.card, self.embedder, progress)
+            scores[embedded.owners] = self.score_descriptors(embedded.descriptors)
+        return scores
+
+    def score_descriptors(self, descriptors: np.ndarray) -> Scores:
+        probabilities = softmax(self.head.logits(descriptors[:, TISSUE]))
+        return Scores(probabilities, self.gate.familiar(descriptors[:, APPEARANCE]))
+
+    def arrays(self) -> Arrays:
+        return pack("head", self.head) | pack("gate", self.gate)
+
+    def _map_windows(self, windows: Windows, field: np.ndarray) -> ScoreMap:
+        activation = self._activation(windows)
+        familiar = np.ones(windows.grid.shape, dtype=bool)
+        appearance = windows.features[..., APPEARANCE][windows.assessable]
+        familiar[windows.assessable] = self.gate.familiar_in_frame(appearance)
+        cells = Scores(softmax(activation.logits), familiar)
+        return ScoreMap(windows.grid, cells, fuse_windows(windows.grid, cells), field, activation)
+
+    def _map_cells(self, cells: Windows, field: np.ndarray) -> ScoreMap:
+        activation = self._activation(cells)
+        frame = Scores.blank((), len(self.card.classes))
+        if cells.assessable.any():
+            frame = self.score_descriptors(frame_descriptor(cells))[0]
+        familiar = np.full(cells.grid.shape, frame.familiar)
+        local = Scores(softmax(_smoothed(activation.logits, cells.assessable)), familiar)
+        return ScoreMap(cells.grid, local, frame, field, activation)
+
+    def _activation(self, windows: Windows) -> ActivationMap:
+        logits = self.head.logits(windows.features[..., TISSUE])
+        logits[~windows.assessable] = np.nan
+        return ActivationMap(windows.grid, logits)
+
+
+def _smoothed(logits: np.ndarray, assessable: np.ndarray) -> np.ndarray:
+    """The head was fitted to means, so a single cell's logits are too noisy to read as a class."""
+    from scipy.ndimage import gaussian_filter
+
+    inside = assessable[..., None].astype(float)
+    total, share = (gaussian_filter(a, (1.5, 1.5, 0)) for a in (np.nan_to_num(logits), inside))
+    return np.where(inside, total / np.maximum(share, 1e-9), np.nan)
+
+
+def _check_assessable(examples: Examples, embedded: Embedded, progress: Progress) -> None:
+    usable = np.unique(embedded.owners)
+    for label in set(range(len(examples.classes))) - set(examples.labels[usable]):
+        raise EndosccError(
+            f"No example of '{examples.classes[label]}' can be assessed: each is mostly glare, "
+            "outside the field of view or smaller than a patch."
+        )
+    if len(usable) < len(examples):
+        progress.note(f"Left out {len(examples) - len(usable)} examples that cannot be assessed.")
+
+
+METHOD = Embedding

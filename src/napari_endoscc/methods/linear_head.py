@@ -1,0 +1,79 @@
+"""A shrunken linear discriminant: it has a closed form, so it refits between two clicks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_endoscc.methods.classifiers.base import softmax
+from napari_endoscc.methods.folds import Split
+from napari_endoscc.methods.training import balanced_weights
+
+
+@dataclass(frozen=True)
+class LinearHead:
+    weights: np.ndarray  # (features, classes)
+    bias: np.ndarray
+
+    @classmethod
+    def fit(
+        cls, features: np.ndarray, labels: np.ndarray, groups: np.ndarray, shrinkage: float
+    ) -> "LinearHead":
+        """Classes count equally, and so do the patients of a class. Every class must occur."""
+        from scipy.linalg import cho_factor, cho_solve
+
+        shares = (balanced_weights(labels, groups) / len(labels)).astype(np.float32)
+        members = np.eye(labels.max() + 1, dtype=np.float32)[labels] * shares[:, None]
+        means = (members / members.sum(axis=0)).T @ features
+        residuals = features - means[labels]
+        residuals *= np.sqrt(shares)[:, None]
+        covariance = residuals.T @ residuals
+        # Shrinking towards each feature's own variance is the same as standardising first.
+        variance = covariance.diagonal() + means.var(axis=0)
+        variance += 1e-3 * np.median(variance) + 1e-9
+        covariance[np.diag_indices_from(covariance)] += shrinkage * variance
+        centre = means.mean(axis=0)
+        factor = cho_factor(covariance.T, overwrite_a=True, check_finite=False)
+        weights = cho_solve(factor, (means - centre).T, check_finite=False)
+        return cls(weights, -np.einsum("kf,fk->k", (means + centre) / 2, weights))
+
+    def logits(self, features: np.ndarray) -> np.ndarray:
+        return (features @ self.weights + self.bias).astype(np.float64)
+
+    def sharpened(self, factor: float) -> "LinearHead":
+        return LinearHead(self.weights * np.float32(factor), self.bias * np.float32(factor))
+
+
+def held_out_logits(
+    features: np.ndarray,
+    labels: np.ndarray,
+    groups: np.ndarray,
+    splits: list[Split],
+    shrinkage: float,
+) -> np.ndarray:
+    """Each row's logits from the split that left it out. NaN if that split lost a whole class."""
+    classes = labels.max() + 1
+    logits = np.full((len(labels), classes), np.nan)
+    for train, test in splits:
+        if len(np.unique(labels[train])) == classes:
+            head = LinearHead.fit(features[train], labels[train], groups[train], shrinkage)
+            logits[test] = head.logits(features[test])
+    return logits
+
+
+def calibrating_factor(logits: np.ndarray, labels: np.ndarray, weights: np.ndarray) -> float:
+    """The factor on the logits that gives the least log loss.
+
+    As in Platt scaling the targets stop short of certainty, by more when cases are few, so that
+    a handful of right answers cannot make the model sure of everything.
+    """
+    from scipy.optimize import minimize_scalar
+
+    count, classes = logits.shape
+    targets = (count * np.eye(classes)[labels] + 1) / (count + classes)
+    unit = 1 / max(float(logits.std(axis=1).mean()), 1e-6)
+
+    def loss(log_factor: float) -> float:
+        probabilities = softmax(logits * unit * np.exp(log_factor))
+        return -weights @ (targets * np.log(probabilities + 1e-300)).sum(axis=1)
+
+    return float(unit * np.exp(minimize_scalar(loss, bounds=(-2, 3), method="bounded").x))
