@@ -22,9 +22,9 @@ from napari_endoscc.gui.workspace import Workspace
 
 # Each panel is imported and built when its step is first opened, to keep napari's start short.
 PANELS: dict[str, str] = {
-    # "Data": "data_panel.DataPanel",
-    # "Quality": "quality_panel.QualityPanel",
-    # "Annotate": "annotate_panel.AnnotatePanel",
+    "Data": "data.panel.DataPanel",
+    "Quality": "quality.panel.QualityPanel",
+    "Annotate": "annotate.panel.AnnotatePanel",
     # "Review": "review_panel.ReviewPanel",
     "Train": "train_panel.TrainPanel",
     # "Evaluate": "evaluate_panel.EvaluatePanel",

@@ -1,5 +1,6 @@
 """Labelling patches, frames, ranges and recordings."""
 
+import os
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -10,7 +11,7 @@ from napari_endoscc.study.history import new_id
 from napari_endoscc.study.records import Annotation, Basis, NewAnnotation, StudyRecording
 from napari_endoscc.study.schema import Row
 
-DEFAULT_READER = "Reader 1"
+DEFAULT_READER = os.environ.get("USER") or os.environ.get("USERNAME") or "Reader"
 
 _PLACE = ("recording", "frame", "last", "x", "y", "size", "reader", "verdict")
 _SAME_PLACE = " AND ".join(f"{column} IS ?" for column in _PLACE)

@@ -1,7 +1,7 @@
 """A study's recordings: their files, whose they are, and which frames are excluded."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from natsort import natsorted
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import Disc
 from napari_endoscc.study.history import new_id
+from napari_endoscc.study.listing import name_key
 from napari_endoscc.study.records import FrameSequence, NewRecording, StudyRecording
 from napari_endoscc.study.schema import Row
 from napari_endoscc.study.settings import Settings
@@ -62,7 +63,13 @@ class Catalogue(Settings):
         """Set any of patient, site, cohort and fold for many recordings. Blank clears one."""
         if unknown := set(details) - set(DETAILS):
             raise TypeError(f"A recording has no {unknown.pop()}")
-        values = {name: _text(value) for name, value in details.items()}
+        keys = set(keys)
+        others = [entry for entry in self.recordings() if entry.id not in keys]
+        values = {}
+        for name, typed in details.items():
+            # "p01" beside "P01" would put one patient on both sides of a split.
+            spellings = {name_key(text): text for one in others if (text := getattr(one, name))}
+            values[name] = spellings.get(name_key(typed or ""), _text(typed))
         self._update_recordings(f"Set {' and '.join(details)}", keys, values)
 
     def set_disc(self, keys: Iterable[str], disc: Disc | None) -> None:
@@ -74,6 +81,16 @@ class Catalogue(Settings):
         with self.edit("Relink"):
             for key, path in paths.items():
                 self._update_recordings("Relink", [key], {"path": self.stored_path(path)})
+
+    def accept_changed(self, key: str, file: NewRecording) -> None:
+        """Keep a recording's labels for its changed file, on the user's word that they fit."""
+        entry = self.recording(key)
+        if (file.frames, tuple(file.shape[:2])) != (entry.frames, entry.shape):
+            raise EndosccError(
+                f"{entry.path} now has another size or number of frames, so its labels do not "
+                "fit it. Relink to the original, or remove it and add it again."
+            )
+        self._update_recordings("Accept changed file", [key], {"fingerprint": file.fingerprint})
 
     def excluded_frames(self) -> dict[str, set[int]]:
         """The excluded frames of each recording that has any."""
@@ -177,7 +194,12 @@ def _group(recordings: list[StudyRecording]) -> list[FrameSequence]:
         groups[(entry.path.parent, entry.patient, entry.shape) if is_still else entry.id].append(
             entry
         )
-    return [
-        FrameSequence((files[0].path.parent if files[1:] else files[0].path).name, tuple(files))
-        for files in groups.values()
-    ]
+    in_folder = Counter(files[0].path.parent for files in groups.values() if files[1:])
+
+    def name(files: list[StudyRecording]) -> str:
+        first = files[0].path
+        if len(files) == 1:
+            return first.name
+        return first.parent.name if in_folder[first.parent] == 1 else f"{first.name} …"
+
+    return [FrameSequence(name(files), tuple(files)) for files in groups.values()]

@@ -22,12 +22,17 @@ class Place(NamedTuple):
 
     @property
     def label(self) -> str | None:
-        """The verdict, or what all readers said. None while they disagree."""
+        """The verdict, or what all readers said. None while they disagree, or if none spoke."""
         if len(self.opinions) == 1:
             return self.opinions[0].label
         deciding = [opinion for opinion in self.opinions if opinion.verdict] or self.opinions
         labels = {opinion.label for opinion in deciding}
         return labels.pop() if len(labels) == 1 else None
+
+    def as_read_by(self, reader: str) -> "Place":
+        """The place with only one reader's own labels, which may be none."""
+        own = tuple(one for one in self.opinions if one.reader == reader and not one.verdict)
+        return self._replace(box=own[0].box if own else self.box, opinions=own)
 
 
 class Agreement(NamedTuple):
@@ -44,10 +49,11 @@ def places(annotations: Iterable[Annotation]) -> list[Place]:
             patches[annotation.recording, annotation.frame].append(annotation)
         else:
             spans[annotation.recording].append(annotation)
-    return [
+    found = [
         *(place for group in patches.values() for place in _patch_places(group)),
         *(place for group in spans.values() for place in _frame_places(group)),
     ]
+    return sorted(found, key=lambda place: (place.recording, place.frame, place.box or ()))
 
 
 def agreements(labelled: Iterable[Place]) -> list[Agreement]:

@@ -31,7 +31,7 @@ class History:
         self.listeners: list[Callable[[set[str]], None]] = []
         self._changes: list[Change] | None = None
         self._merging = False
-        self._remembered: dict[tuple[str, str], Any] = {}
+        self._remembered: dict[str, dict[object, Any]] = {}
         self._data_version: object = None
 
     @contextmanager
@@ -43,6 +43,7 @@ class History:
             start = len(changes)
             if outermost:
                 self._merging = merging
+            assert outermost or not merging, "a merge is a step of its own"
             try:
                 with self.database.transaction():
                     yield
@@ -102,7 +103,7 @@ class History:
 
     def _write(self, table: str, key: str, old: Row | None, new: Row | None, merged: bool) -> None:
         execute = self.database.execute
-        self._remembered = {at: value for at, value in self._remembered.items() if at[0] != table}
+        self._forget(table, old, new)
         if old is not None and not merged:
             self._mark(old["revision"], retired=True)
         if new is None:
@@ -165,16 +166,22 @@ class History:
         for listener in list(self.listeners):
             listener(tables)
 
-    def _remember(self, table: str, name: str, compute: Callable[[], T]) -> T:
-        """Keep a result until this or another process changes the table that it came from."""
+    def _forget(self, table: str, old: Row | None, new: Row | None) -> None:
+        if table == "classes":  # labels are remembered by name
+            self._remembered.clear()
+        for scope in (table, *(row.get("recording", "") for row in (old, new) if row)):
+            self._remembered.pop(scope, None)
+
+    def _remember(self, scope: str, name: object, compute: Callable[[], T]) -> T:
+        """Keep a result until any process changes its scope: a table, or a recording's rows."""
         with self.database.lock:
             version = self.database.execute("PRAGMA data_version")
             if version != self._data_version:
                 self._remembered, self._data_version = {}, version
-            if (table, name) not in self._remembered:
-                value = compute()
-                self._remembered[table, name] = value
-            return self._remembered[table, name]
+            results = self._remembered.setdefault(scope, {})
+            if name not in results:
+                results[name] = compute()
+            return results[name]
 
     def _existing(self, table: str, key: str) -> Row:
         row = self.database.row(table, key)

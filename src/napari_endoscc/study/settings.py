@@ -12,6 +12,7 @@ from napari_endoscc.imaging.geometry import PATCH_SIZE
 from napari_endoscc.imaging.prepare import Modality
 from napari_endoscc.study.classes import PRESETS, colours_for, preset_positive
 from napari_endoscc.study.history import History, new_id
+from napari_endoscc.study.listing import name_key
 from napari_endoscc.study.records import TissueClass
 
 PATCH_SIZES = range(16, 1025)
@@ -84,7 +85,7 @@ class Settings(History):
         if new_name.strip() != name:
             with self.edit("Rename class"):
                 row = self._existing("classes", self._class_id(name))
-                self.put("classes", row | {"name": self._free_name(new_name)})
+                self.put("classes", row | {"name": self._free_name(new_name, name)})
 
     def recolour_class(self, name: str, colour: str) -> None:
         with self.edit("Change colour"):
@@ -130,12 +131,13 @@ class Settings(History):
                 return tissue.id
         raise EndosccError(f"{self.database.path} has no class “{name}”.")
 
-    def _free_name(self, name: str) -> str:
+    def _free_name(self, name: str, renaming: str | None = None) -> str:
         name = name.strip()
         if not name:
             raise EndosccError("A class needs a name.")
-        if name in self.colours():
-            raise EndosccError(f"There is already a class “{name}”.")
+        for other in self.colours():
+            if other != renaming and name_key(other) == name_key(name):
+                raise EndosccError(f"There is already a class “{other}”.")
         return name
 
     def _has_unused_preset(self) -> bool:

@@ -8,6 +8,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -32,16 +33,16 @@ class Study(Proposals):
         path = Path(path)
         if path.exists():
             raise EndosccError(f"{path} already exists. Open it, or choose another name.")
-        with atomic_path(path) as partial:
+        with atomic_path(path) as draft:
             try:
-                with closing(sqlite3.connect(partial)) as connection, connection:
+                with closing(sqlite3.connect(draft)) as connection, connection:
                     connection.execute("BEGIN")
                     create_tables(connection)
             except sqlite3.Error as error:
                 raise EndosccError(
                     f"Cannot create {path}: its folder is read-only or the disk is full ({error})."
                 ) from error
-            with cls.open(partial) as study:
+            with cls.open(draft) as study:
                 study._begin(modality)
         return cls.open(path)
 
@@ -63,9 +64,20 @@ class Study(Proposals):
     def path(self) -> Path:
         return self.database.path
 
-    def places(self) -> list[Place]:
-        """Every labelled patch and run of frames, with what each reader said."""
-        return places(self.annotations())
+    def places(self, recording: str | None = None) -> list[Place]:
+        """Every labelled patch and run of frames, in order, with what each reader said."""
+        if recording is None:
+            return [place for entry in self.recordings() for place in self.places(entry.id)]
+        return self._remember(recording, "places", lambda: places(self.annotations(recording)))
+
+    def counts(self, reader: str | None = None) -> Counter[tuple[str | None, str]]:
+        """How many examples each (patient, class) has, by all readers or by one alone."""
+        counts: Counter[tuple[str | None, str]] = Counter()
+        for entry in self.recordings():
+            count = partial(self._count, entry.id, reader)
+            for label, number in self._remember(entry.id, ("counts", reader), count).items():
+                counts[entry.patient, label] += number
+        return counts
 
     def disagreements(self) -> list[Place]:
         return [place for place in self.places() if place.label is None]
@@ -79,19 +91,27 @@ class Study(Proposals):
                     for one in place.opinions
                     if one.verdict and (one.frame, one.last) == (place.frame, place.last)
                 )
-                verdict = NewAnnotation(place.recording, label, place.frame, place.box, place.last)
-                self.add_annotations([verdict], verdict=True)
+                self.add_annotations([_covering(place, label)], verdict=True)
+
+    def correct(self, wrong: Iterable[Place], label: str) -> None:
+        """Give places another label. Where several readers have spoken, this is a verdict."""
+        with self.edit("Relabel"):
+            for place in wrong:
+                spans = [(one.frame, one.last) for one in place.opinions]
+                if spans == [(place.frame, place.last)]:
+                    self.relabel([place.opinions[0].id], label)
+                elif place.as_read_by(self.reader).opinions == place.opinions:
+                    self.add_annotations([_covering(place, label)])
+                elif place.label != label:
+                    self.settle([place], label)
 
     def examples(self) -> Examples:
         """The agreed labels outside excluded frames. Refuses if their files are not intact."""
+        self.places()  # the slow part, one recording at a time so that edits can go on meanwhile
         with self.database.lock:
             recordings = {entry.id: entry for entry in self.recordings()}
-            annotations, excluded = self.annotations(), self.excluded_frames()
+            labelled, excluded = self.places(), self.excluded_frames()
             colours, positive = self.colours(), self.positive
-        order = {key: number for number, key in enumerate(recordings)}
-        labelled = sorted(
-            places(annotations), key=lambda at: (order[at.recording], at.frame, at.box or ())
-        )
         rows, used, left_out, disputed = [], {}, set(), 0
         for place in labelled:
             entry, label = recordings[place.recording], place.label
@@ -118,6 +138,14 @@ class Study(Proposals):
             * bool(disputed),
         )
 
+    def _count(self, recording: str, reader: str | None) -> Counter[str]:
+        rows = self.database.rows("exclusions", "recording = ?", recording)
+        excluded, counts = {row["frame"] for row in rows}, Counter[str]()
+        for place in self.places(recording):
+            if label := (place.as_read_by(reader) if reader else place).label:
+                counts[label] += len(set(range(place.frame, place.last + 1)) - excluded)
+        return counts
+
     def _begin(self, modality: Modality | None) -> None:
         with self.database.transaction():
             with self.edit("Create study"):
@@ -125,3 +153,7 @@ class Study(Proposals):
                 self._set("modality", modality)
                 self._replace_classes(PRESETS[modality or "nbi"])
             self.database.execute("DELETE FROM history")
+
+
+def _covering(place: Place, label: str) -> NewAnnotation:
+    return NewAnnotation(place.recording, label, place.frame, place.box, place.last)

@@ -1,0 +1,1 @@
+"""The Annotate step: labelling patches, frames, ranges and recordings."""

@@ -1,0 +1,114 @@
+"""Labelling a frame, a range or a whole sequence, and saying what the frame on show has."""
+
+from collections.abc import Iterable
+
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from napari_endoscc.gui.annotate.reading import Reading
+from napari_endoscc.gui.widgets import Button, Text, row
+from napari_endoscc.study.records import Annotation, NewAnnotation
+
+
+class FrameLabels(QWidget):
+    def __init__(self, reading: Reading) -> None:
+        super().__init__()
+        self._reading, self._workspace = reading, reading.workspace
+        self._range_start: int | None = None
+        self.summary = Text()
+        self.summary.setMinimumHeight(2 * self.summary.fontMetrics().lineSpacing())
+        self._range = Button("Range", self._label_range, "R at the first frame, and R at the last")
+        self._clear = Button("Clear", self._remove, "Remove this frame's narrowest label (C)")
+        self.keys = {
+            "F": self._label_frame,
+            "R": self._label_range,
+            "Esc": self._forget_range,
+            "W": self._label_sequence,
+            "C": self._remove,
+            "X": self._toggle_excluded,
+        }
+        buttons = row(
+            Button("Frame", self._label_frame, "Give this frame the chosen class (F)"),
+            self._range,
+            Button("Whole", self._label_sequence, "Give the whole sequence the chosen class (W)"),
+            self._clear,
+        )
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(buttons)
+        layout.addWidget(self.summary)
+        self._workspace.sequence_changed.connect(self._forget_range)
+        self._workspace.frame_changed.connect(self._refresh)
+        self._workspace.study_edited.connect(self._refresh)
+        reading.reader_changed.connect(self._refresh)
+        self._refresh()
+
+    def _labels(self) -> list[Annotation]:
+        """The labels on the whole frame that the reader may see, narrowest first."""
+        spot, reader, blind = self._reading.spot, self._reading.reader, self._workspace.blind
+        found = spot.study.annotations_on(spot.recording.id, spot.frame) if spot else []
+        own = (one for one in found if not blind or (one.reader == reader and not one.verdict))
+        return sorted((one for one in own if not one.box), key=lambda one: one.last - one.frame)
+
+    def _refresh(self) -> None:
+        spot, labels = self._reading.spot, self._labels()
+        self._range.setText("Range" if self._range_start is None else "End here")
+        self._clear.require("" if labels else "This frame has no label of its own.")
+        if spot is None:
+            self.summary.setText("Add recordings in the Data step to label them.")
+            return
+        lines = [f"{spot.recording.path.name}, patient {spot.recording.patient or 'not given'}"]
+        if spot.study.is_excluded(spot.recording.id, spot.frame):
+            lines.append("⚠ Excluded: nothing on this frame is trained on.")
+        lines += [self._describe(one, spot.recording.frames) for one in labels]
+        if self._range_start is not None:
+            lines.append(f"Range from frame {self._range_start}: go to its last frame and press R.")
+        self.summary.setText("\n".join(lines))
+
+    def _describe(self, label: Annotation, frames: int) -> str:
+        extent = "Frame" if label.frame == label.last else f"Frames {label.frame}–{label.last}"
+        if label.last - label.frame + 1 == frames > 1:
+            extent = "Recording"
+        return f"{extent}: {label.label} ({'settled' if label.verdict else label.reader})"
+
+    def _label(self, first: int, last: int, title: str) -> None:
+        study, label = self._workspace.study, self._reading.label
+        if study and label and self._reading.spot:
+            new = self._spans(range(first, last + 1), label)
+            self._workspace.edit(lambda: study.add_annotations(new, title))
+
+    def _spans(self, indices: range, label: str) -> Iterable[NewAnnotation]:
+        """One label for a recording's frames, or one for each still."""
+        study, frames = self._workspace.study, self._workspace.frames
+        assert study and frames is not None
+        ends: dict[str, list[int]] = {}
+        for path, frame in map(frames.recording.locate, indices):
+            if entry := study.recording_at(path):
+                ends.setdefault(entry.id, [frame, frame])[1] = frame
+        return [NewAnnotation(key, label, first, last=last) for key, (first, last) in ends.items()]
+
+    def _label_frame(self) -> None:
+        self._label(self._workspace.frame, self._workspace.frame, "Label frame")
+
+    def _label_sequence(self) -> None:
+        self._label(0, len(self._workspace.frames or ()) - 1, "Label sequence")
+
+    def _label_range(self) -> None:
+        start, here = self._range_start, self._workspace.frame
+        self._range_start = here if start is None else None
+        if start is not None:
+            self._label(min(start, here), max(start, here), "Label range")
+        self._refresh()
+
+    def _forget_range(self) -> None:
+        self._range_start = None
+        self._refresh()
+
+    def _remove(self) -> None:
+        if (study := self._workspace.study) and (labels := self._labels()):
+            own = [one for one in labels if one.reader == self._reading.reader]
+            self._workspace.edit(lambda: study.delete([(own or labels)[0].id]))
+
+    def _toggle_excluded(self) -> None:
+        if spot := self._reading.spot:
+            study, frame = spot.study, (spot.recording.id, spot.frame)
+            self._workspace.edit(lambda: study.set_excluded([frame], not study.is_excluded(*frame)))

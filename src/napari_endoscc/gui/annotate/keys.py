@@ -1,0 +1,75 @@
+"""A panel's keys. They are caught before napari sees them, whichever layer is selected."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from napari.qt import QtViewer
+from qtpy.QtCore import QEvent, QObject, Qt
+from qtpy.QtGui import QKeyEvent, QKeySequence
+from qtpy.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QLineEdit,
+    QPlainTextEdit,
+    QTextEdit,
+    QWidget,
+)
+
+Bindings = Mapping[str, Callable[[], object]]  # by names such as "D" or "Ctrl+Shift+Z"
+
+CLASS_KEYS = "1234567890"
+_FOR_TYPING = (QLineEdit, QTextEdit, QPlainTextEdit, QAbstractSpinBox, QComboBox)
+_Modifier = Qt.KeyboardModifier
+
+
+def class_keys(choose: Callable[[int], object]) -> Bindings:
+    return {key: partial(choose, number) for number, key in enumerate(CLASS_KEYS)}
+
+
+def canvas_of(panel: QWidget) -> QWidget | None:
+    """The widget that the panel's viewer draws on, once the panel is docked."""
+    parent = panel.parentWidget()
+    while parent is not None and (view := parent.findChild(QtViewer)) is None:
+        parent = parent.parentWidget()
+    return None if parent is None else view.canvas.native
+
+
+class Keys(QObject):
+    """Active while the panel is on show, except where the user is typing."""
+
+    def __init__(self, panel: QWidget, bindings: Bindings) -> None:
+        super().__init__(panel)
+        self._panel, self._bindings = panel, bindings
+        panel.installEventFilter(self)
+        QApplication.instance().focusChanged.connect(self._follow_focus)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        kind = event.type()
+        if kind == QEvent.Type.Show and watched is self._panel:
+            for widget in filter(None, (canvas_of(self._panel), QApplication.focusWidget())):
+                self._follow_focus(None, widget)
+        if kind not in (QEvent.Type.KeyPress, QEvent.Type.ShortcutOverride):
+            return False
+        action = self._bindings.get(_name(event))
+        typing = watched is self._panel and isinstance(QApplication.focusWidget(), _FOR_TYPING)
+        if action is None or typing or not self._panel.isVisible():
+            return False
+        event.accept()  # for a ShortcutOverride, this keeps the key from napari's menus
+        if kind == QEvent.Type.KeyPress:
+            action()
+        return True
+
+    def _follow_focus(self, _: QWidget | None, widget: QWidget | None) -> None:
+        if widget is None or isinstance(widget, _FOR_TYPING):
+            return
+        if widget.window() in (self._panel.window(), self._panel.window().parentWidget()):
+            widget.installEventFilter(self)
+
+
+def _name(event: QKeyEvent) -> str:
+    key = QKeySequence(event.key()).toString()
+    held = {"Ctrl+": _Modifier.ControlModifier, "Alt+": _Modifier.AltModifier}
+    if not key.isdigit():  # French keyboards need Shift for digits
+        held["Shift+"] = _Modifier.ShiftModifier
+    return "".join(name for name, flag in held.items() if event.modifiers() & flag) + key

@@ -1,0 +1,107 @@
+"""The current frame's patches as a Shapes layer. It is only a view: edits go to the study."""
+
+from typing import NamedTuple
+
+import numpy as np
+from napari.layers import Shapes
+from qtpy.QtCore import QObject
+
+from napari_endoscc.gui.annotate.reading import Reading
+from napari_endoscc.gui.workspace import Workspace
+from napari_endoscc.imaging.geometry import Box
+from napari_endoscc.study.consensus import Place, places
+
+PATCHES = "Patches"
+EDGE_SHARE = 0.03
+_TEXT = {"string": "{caption}", "color": "white", "size": 8, "anchor": "center"}
+
+
+class _Mark(NamedTuple):
+    box: Box
+    colour: str
+    caption: str
+
+
+class PatchLayer(QObject):
+    @classmethod
+    def of(cls, workspace: Workspace) -> "PatchLayer":
+        return workspace.findChild(cls) or cls(workspace)
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace, self._reading = workspace, Reading.of(workspace)
+        self.patches: list[Place] = []
+        self._marks: list[_Mark] = []
+        workspace.frame_changed.connect(self.refresh)
+        workspace.study_edited.connect(self.refresh)
+        self._reading.reader_changed.connect(self.refresh)
+        self.refresh()
+
+    @property
+    def boxes(self) -> list[Box]:
+        return [patch.box for patch in self.patches if patch.box]
+
+    def patch_at(self, y: float, x: float) -> Place | None:
+        """Of the patches that hold a pixel, the one whose centre is nearest."""
+
+        def reach(patch: Place) -> float:
+            assert patch.box
+            left, top, size = patch.box
+            return max(abs(x + 0.5 - left - size / 2), abs(y + 0.5 - top - size / 2)) / size
+
+        nearest = min(self.patches, key=reach, default=None)
+        return nearest if nearest and reach(nearest) <= 0.5 else None
+
+    def refresh(self) -> None:
+        spot = self._reading.spot
+        labels = spot.study.annotations_on(spot.recording.id, spot.frame) if spot else []
+        self.patches = [self._reading.visible(one) for one in places(a for a in labels if a.box)]
+        marks = [self._mark(patch) for patch in self.patches]
+        if self._workspace.frames is None:
+            self._workspace.canvas.remove(PATCHES)
+        elif marks or self._workspace.canvas.get(PATCHES) is not None:
+            self._draw(self.layer(), marks)
+
+    def layer(self) -> Shapes:
+        """The layer, made again if the user has deleted it."""
+        layer = self._workspace.canvas.get(PATCHES)
+        if layer is None:
+            layer = Shapes(name=PATCHES, ndim=2, features=_captions([]), text=_TEXT, opacity=1)
+            self._workspace.canvas.add(layer)
+            # napari's own tools would change the picture and not the study.
+            layer.events.editable.connect(lambda: setattr(layer, "editable", False))
+            layer.editable = False
+            self._marks = []
+        return layer
+
+    def _mark(self, patch: Place) -> _Mark:
+        assert patch.box
+        if label := patch.label:
+            caption = f"{self._reading.key_of(label)} {label[:4]}"
+        else:
+            caption = "differ" if patch.opinions else "?"
+        return _Mark(patch.box, self._reading.colour_of(label), caption)
+
+    def _draw(self, layer: Shapes, marks: list[_Mark]) -> None:
+        """A click only adds its own rectangle: each call to napari costs several milliseconds."""
+        if len(self._marks) != layer.nshapes or not set(self._marks) <= set(marks):
+            layer.data, self._marks = [], []
+        drawn = set(self._marks)
+        if new := [mark for mark in marks if mark not in drawn]:
+            self._marks += new
+            layer.add_rectangles(
+                [_corners(mark.box) for mark in new],
+                edge_color=[mark.colour for mark in new],
+                edge_width=[EDGE_SHARE * mark.box.size for mark in new],
+                face_color="transparent",
+            )
+            layer.features = _captions(self._marks)
+
+
+def _captions(marks: list[_Mark]) -> dict[str, np.ndarray]:
+    return {"caption": np.array([mark.caption for mark in marks], dtype=object)}
+
+
+def _corners(box: Box) -> np.ndarray:
+    square = np.array([[0, 0], [0, 1], [1, 1], [1, 0]])
+    return square * box.size + (box.y - 0.5, box.x - 0.5)

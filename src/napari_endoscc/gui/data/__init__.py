@@ -1,0 +1,1 @@
+"""The Data step: the study, its recordings and whose they are."""

@@ -1,0 +1,1 @@
+"""The Review step: the gallery, suggestions and agreement between readers."""
