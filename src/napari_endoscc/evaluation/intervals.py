@@ -12,20 +12,26 @@ _TAIL = 0.025
 Interval = tuple[float, float] | None
 
 
+def patient_draws(patients: int, seed: int) -> np.ndarray:
+    """How often each resample draws each patient."""
+    chances = np.full(patients, 1 / patients)
+    return np.random.default_rng(seed).multinomial(patients, chances, RESAMPLES).astype(float)
+
+
 class Bootstrap:
     """Resamples of the patients of `cases`, all of which must be assessable."""
 
     def __init__(self, cases: Cases, tested: np.ndarray, seed: int) -> None:
         names, patients = np.unique(cases.patients, return_inverse=True)
         count = len(names)
-        draws = np.random.default_rng(seed).multinomial(count, np.full(count, 1 / count), RESAMPLES)
+        draws = patient_draws(count, seed)
         matrices = metrics.confusions(
             cases.labels, cases.predicted, cases.class_count, patients, count
         )
         rankings = metrics.rankings(cases.labels, cases.probabilities)
-        weights = (draw[patients] for draw in draws.astype(float))
+        weights = (draw[patients] for draw in draws)
         self._aucs = np.array([[ranking.auc(each) for ranking in rankings] for each in weights])
-        self._matrices = np.tensordot(draws.astype(float), matrices, axes=1)
+        self._matrices = np.tensordot(draws, matrices, axes=1)
         self._holds = matrices.sum(axis=-1) > 0  # (patients, classes)
         self._tested = tested
 

@@ -66,6 +66,8 @@ def performance(
         for number, name in enumerate(examples.classes)
     }
     positive = classes.get(examples.positive or "", {})
+    # A median over only the classes that are left would hide that one has gone.
+    no_class_lost = per_class["cases"][tested].all()
     figures = {
         "cases": len(kept),
         "kept": len(kept) / len(cases),
@@ -77,7 +79,8 @@ def performance(
         "classes": classes,
         "confusion": matrix,
         "over_classes_and_folds": {
-            name: _quartiles(values) for name, values in by_fold_and_class(cases, chosen).items()
+            name: _quartiles(values if no_class_lost else values[:0])
+            for name, values in by_fold_and_class(cases, chosen).items()
         },
     }
     if seed is not None and cases.has_patients and len(kept):

@@ -72,9 +72,9 @@ class Ranking:
         pairs = positives.sum() * negatives.sum()
         return float(negatives @ (positives.cumsum() - positives / 2) / pairs) if pairs else np.nan
 
-    def roc(self) -> tuple[np.ndarray, np.ndarray]:
+    def roc(self, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """False and true positive rates, from the strictest threshold down."""
-        negatives, positives = (np.append(0, counts.cumsum()) for counts in self._counts(None))
+        negatives, positives = (np.append(0, counts.cumsum()) for counts in self._counts(weights))
         return ratio(negatives, negatives[-1]), ratio(positives, positives[-1])
 
     def _counts(self, weights: np.ndarray | None) -> np.ndarray:

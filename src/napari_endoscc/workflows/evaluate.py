@@ -14,6 +14,7 @@ from napari_endoscc.evaluation.working_files import write_working_files
 from napari_endoscc.files import atomic_path
 from napari_endoscc.imaging.prepare import Modality
 from napari_endoscc.methods.confidence import DEFAULT_TAU
+from napari_endoscc.methods.error_rate import check_threshold
 from napari_endoscc.methods.model import Device
 from napari_endoscc.progress import Progress
 from napari_endoscc.scheduling import run_tasks
@@ -75,6 +76,10 @@ def evaluate(
     write_working_files(evaluation)
     with atomic_path(out / "metrics.json") as partial:
         partial.write_text(json.dumps(evaluation.metrics, indent=1), encoding="utf-8")
+    # matplotlib takes most of a second to import.
+    from napari_endoscc.report.page import write_report
+
+    write_report(evaluation, progress)
     store.drop_other_data()
     return evaluation
 
@@ -90,12 +95,7 @@ def _check_options(
         raise EndosccError(
             "The cle-paper protocol makes its own splits: give no split or test set."
         )
-    if not 0 <= settings.tau <= 1:
-        raise EndosccError(f"τ must be between 0 and 1, not {settings.tau}.")
-    if settings.max_error is not None and not 0 < settings.max_error < 1:
-        raise EndosccError(
-            f"The error rate must be between 0 and 1 (0.02 for 2%), not {settings.max_error}."
-        )
+    check_threshold(settings.tau, settings.max_error)
     if settings.seed < 0:
         raise EndosccError(f"The seed must not be negative, but is {settings.seed}.")
 
