@@ -31,7 +31,7 @@ PANELS: dict[str, str] = {
     "Inspect": "inspect_panel.InspectPanel",
 }
 STEPS_IN_A_ROW = 4
-WIDTH = 360
+WIDTH = 380
 
 
 class Dock(QWidget):

@@ -1,0 +1,1 @@
+"""The Quality step: preparation as layers, quality plots and exclusion."""
