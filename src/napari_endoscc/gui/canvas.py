@@ -36,7 +36,7 @@ class Canvas:
         self._calibrate(layer)
         layers = self._viewer.layers
         active = layers.selection.active
-        layers.insert(self._depth_for(layer), layer)
+        layers.insert(self._depth_for(layer.name), layer)
         if active is not None:
             layers.selection.active = active
         return layer
@@ -134,14 +134,10 @@ class Canvas:
             layer.visible = True
         return layer
 
-    def _depth_for(self, layer: Layer) -> int:
-        layers = self._viewer.layers
-        if not isinstance(layer, Image | Labels):
-            return len(layers)
-        ours = [layers.index(other) for other in self._layers.values() if other in layers]
-        if layer.name != FRAMES:
-            ours = [depth for depth in ours if not isinstance(layers[depth], Image | Labels)]
-        return min(ours, default=len(layers))
+    def _depth_for(self, name: str) -> int:
+        layers, rank = self._viewer.layers, _rank(name, self._layers[name])
+        above = [one for key, one in self._layers.items() if _rank(key, one) > rank]
+        return min((layers.index(one) for one in above if one in layers), default=len(layers))
 
     def _set_microns(self, microns: float | None) -> None:
         if microns == self._microns:
@@ -167,6 +163,13 @@ def frames_style(frames: Frames) -> dict[str, Any]:
         "contrast_limits": (0, np.iinfo(frames.dtype).max),
         "auto_contrast": frames.dtype != np.uint8,  # raw brightness varies twentyfold
     }
+
+
+def _rank(name: str, layer: Layer) -> int:
+    """From the bottom: the frames, opaque pictures, translucent ones, labels, then drawings."""
+    if isinstance(layer, Image):
+        return 0 if name == FRAMES else 1 + (layer.opacity < 1)
+    return 3 if isinstance(layer, Labels) else 4
 
 
 def _placement(grid: Grid | None) -> tuple[tuple[float, ...], tuple[float, ...]]:

@@ -26,9 +26,9 @@ PANELS: dict[str, str] = {
     "Quality": "quality.panel.QualityPanel",
     "Annotate": "annotate.panel.AnnotatePanel",
     # "Review": "review_panel.ReviewPanel",
-    "Train": "train_panel.TrainPanel",
+    "Train": "train.panel.TrainPanel",
     # "Evaluate": "evaluate_panel.EvaluatePanel",
-    "Inspect": "inspect_panel.InspectPanel",
+    "Inspect": "inspect.panel.InspectPanel",
 }
 STEPS_IN_A_ROW = 4
 WIDTH = 380

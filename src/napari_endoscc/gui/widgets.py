@@ -42,11 +42,12 @@ class Heading(Text):
 
 
 class Readout(Text):
-    """Text that changes with every frame. Its height is fixed, so nothing around it moves."""
+    """Text that changes with every frame. It never shrinks, so what is below it stays put."""
 
-    def __init__(self, lines: int) -> None:
-        super().__init__()
-        self.setFixedHeight(lines * self.fontMetrics().lineSpacing() + 4)
+    def show_text(self, text: str) -> None:
+        if text != self.text():
+            self.setText(text)
+            self.setFixedHeight(max(self.minimumHeight(), self.heightForWidth(self.width())))
 
 
 class Button(QPushButton):

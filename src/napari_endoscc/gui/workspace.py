@@ -13,9 +13,9 @@ from qtpy.QtCore import QThread, Signal
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.frame_view import FrameView
 from napari_endoscc.gui.frames import Frames
-from napari_endoscc.gui.maps import Maps
+from napari_endoscc.gui.maps.follower import Maps
 from napari_endoscc.gui.opening import is_model, open_sequence, sequence_files
-from napari_endoscc.gui.trainer import REFITTING, Trainer
+from napari_endoscc.gui.train.trainer import REFITTING, Trainer
 from napari_endoscc.imaging.geometry import Box, Disc
 from napari_endoscc.methods.confidence import DEFAULT_TAU
 from napari_endoscc.methods.model import Device, Model
@@ -173,6 +173,7 @@ class Workspace(FrameView):
         super().close()
         if self.study is not None:
             self.study.close()
+        self.study = None
 
     def _use_study(self, study: Study) -> None:
         for job in self.jobs.active:

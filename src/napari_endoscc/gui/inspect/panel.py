@@ -6,13 +6,13 @@ import numpy as np
 from qtpy.QtCore import QEvent, QSignalBlocker
 from qtpy.QtWidgets import QCheckBox
 
-from napari_endoscc.gui.card_text import card_text
-from napari_endoscc.gui.inspect_errors import ErrorFinder
-from napari_endoscc.gui.inspect_threshold import ThresholdControls
-from napari_endoscc.gui.inspect_timeline import Timeline
-from napari_endoscc.gui.legend import Legend, verdict
-from napari_endoscc.gui.map_layers import ACTIVATION, KINDS
-from napari_endoscc.gui.map_pictures import evidence
+from napari_endoscc.gui.inspect.errors import ErrorFinder
+from napari_endoscc.gui.inspect.legend import Legend, verdict
+from napari_endoscc.gui.inspect.threshold import ThresholdControls
+from napari_endoscc.gui.inspect.timeline import Timeline
+from napari_endoscc.gui.maps.layers import ACTIVATION, KINDS
+from napari_endoscc.gui.maps.pictures import evidence
+from napari_endoscc.gui.train.card_text import card_text
 from napari_endoscc.gui.widgets import (
     Button,
     Choice,
@@ -41,7 +41,7 @@ class InspectPanel(Panel):
         self.kinds = {kind: QCheckBox(kind) for kind in KINDS}
         self.class_name = Choice()
         self.legend = Legend()
-        self.frame_result, self.under_cursor = Readout(lines=2), Readout(lines=3)
+        self.frame_result, self.under_cursor = Readout(), Readout()
         self.threshold = ThresholdControls(workspace)
         self.timeline = Timeline(workspace)
         self.errors = ErrorFinder(workspace)
@@ -95,8 +95,8 @@ class InspectPanel(Panel):
             f"{title}: {verdict(request.model.card, scores.frame, tau)}"
             for title, (request, scores) in zip(("Frame", "Second model"), shown, strict=False)
         ]
-        self.frame_result.setText("\n".join(results))
-        is_current = shown and shown[0][0].model is self._workspace.model
+        self.frame_result.show_text("\n".join(results))
+        is_current = shown and [shown[0][0].model] == self._maps.models[:1]
         self.legend.show_shares(shown[0][1].cells if is_current else None, tau)
         if shown:
             offered = any(scores.activation for _, scores in shown)
@@ -112,7 +112,7 @@ class InspectPanel(Panel):
         if (pointed := self._maps.under_cursor()) is not None:
             request, scores, pixel = pointed
             text = describe_pixel(request.model.card, scores, pixel, self._workspace.tau)
-        self.under_cursor.setText(text)
+        self.under_cursor.show_text(text)
 
 
 def describe_pixel(card: ModelCard, scores: ScoreMap, pixel: tuple[int, int], tau: float) -> str:

@@ -37,13 +37,24 @@ class Trainer(QObject):
         self._workspace = workspace
         self.seed = 0
         self.live_note = ""
-        self._live_method: Method | None = None  # None stands for the default
-        self._offline = False
+        self._method: Method | None = None
+        self._has_weights: bool | None = None
         self._edited_meanwhile = False
         self._fitted: Examples | None = None
         workspace.study_changed.connect(self._begin_study)
         workspace.study_edited.connect(self._follow_edit)
         workspace.live_changed.connect(self.refit)
+
+    @property
+    def method(self) -> Method:
+        """What the Train step has chosen."""
+        return self._method or method_class(DEFAULT_METHOD)()
+
+    @property
+    def _live_method(self) -> Method:
+        """Networks take minutes to fit, so live mode uses the default method in their place."""
+        is_network = any(option.name == "epochs" for option in fields(self.method))
+        return method_class(DEFAULT_METHOD)() if is_network else self.method
 
     def train(self, method: Method) -> None:
         """The model in use is replaced only by a fit that has succeeded."""
@@ -57,13 +68,9 @@ class Trainer(QObject):
         )
         workspace.jobs.cancel(REFITTING)
 
-    def choose_live_method(self, method: Method) -> None:
-        """Networks take minutes to fit, so live mode uses the default method in their place."""
-        is_network = any(option.name == "epochs" for option in fields(method))
-        is_default = method.name == DEFAULT_METHOD and method == type(method)()
-        chosen = None if is_network or is_default else method
-        if chosen != self._live_method:
-            self._live_method = chosen
+    def choose(self, method: Method) -> None:
+        before, self._method = self._live_method, method
+        if self._live_method != before:
             self.refit()
 
     def refit(self) -> None:
@@ -118,21 +125,27 @@ class Trainer(QObject):
             return examples, None, "The first map comes once two classes have a label."
         if len(examples) > MAX_LIVE_EXAMPLES:
             return examples, None, f"Over {MAX_LIVE_EXAMPLES:,} examples: press Train instead."
-        method = self._live_method or method_class(DEFAULT_METHOD)()
-        if method.name != DEFAULT_METHOD:
-            return examples, method.fit(examples, progress, self.seed, device), ""
-        problem = None
-        if not self._offline:
+        notes: list[str] = []  # they stay in the Train step, rather than come with every click
+        quietly = Progress(lambda at: progress.report(at.stage, at.done, at.total), notes.append)
+        method = self._live_method
+        if method.name == DEFAULT_METHOD and not self._finds_weights(progress):
+            method = method_class(OFFLINE_METHOD)()
+            notes.append(f"Using {OFFLINE_METHOD}, since {DEFAULT_METHOD} lacks its weights.")
+        return examples, method.fit(examples, quietly, self.seed, device), " ".join(notes)
+
+    def _finds_weights(self, progress: Progress) -> bool:
+        """Asked once, so that no click waits for a network that is not there."""
+        if self._has_weights is None:
+            progress.report("Loading PyTorch")
+            from napari_endoscc.features.backbone import WEIGHTS
+            from napari_endoscc.features.weights import find_weights
+
             try:
-                return examples, method.fit(examples, progress, self.seed, device), ""
+                self._has_weights = bool(find_weights(WEIGHTS, progress))
             except EndosccError as error:
-                problem = error
-        # If this fails too the data is at fault. If not, the default lacks its weights.
-        model = method_class(OFFLINE_METHOD)().fit(examples, progress, self.seed, device)
-        if problem is not None:
-            self._offline = True
-            progress.note(f"Live mode uses {OFFLINE_METHOD} for now. {problem}")
-        return examples, model, f"Using {OFFLINE_METHOD}: {DEFAULT_METHOD} is not available."
+                self._has_weights = False
+                progress.note(f"Live mode uses {OFFLINE_METHOD} for now. {error}")
+        return self._has_weights
 
     def _use_live(self, result: tuple[Examples, Model | None, str] | None) -> None:
         if result is not None and self._workspace.live:

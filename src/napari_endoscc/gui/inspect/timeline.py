@@ -6,8 +6,8 @@ import numpy as np
 from qtpy.QtCore import QEvent, QTimer
 
 from napari_endoscc.errors import EndosccError
-from napari_endoscc.gui.legend import verdict
-from napari_endoscc.gui.map_source import MapRequest
+from napari_endoscc.gui.inspect.legend import verdict
+from napari_endoscc.gui.maps.source import MapRequest
 from napari_endoscc.gui.plot import Axis, Plot, Series
 from napari_endoscc.gui.widgets import Button, Stack, Text
 from napari_endoscc.gui.workspace import Workspace
@@ -33,7 +33,7 @@ class Timeline(Stack):
         self.plot.clicked.connect(lambda frame: workspace.go_to(round(frame)))
         workspace.frame_changed.connect(lambda: self.plot.set_cursor(workspace.frame))
         workspace.tau_changed.connect(self._draw)
-        self._maps.choice_changed.connect(self._draw)
+        self._maps.choice_changed.connect(self._follow)
         for change in ("sequence_changed", "model_changed", "blind_changed", "study_edited"):
             getattr(workspace, change).connect(self._follow)
 
@@ -82,7 +82,7 @@ class Timeline(Stack):
 
     def _draw(self) -> None:
         workspace = self._workspace
-        if not self.isVisible():
+        if not self.isVisible() or workspace.closed:
             return
         busy = workspace.jobs.will_deliver(ANALYSING)
         if not busy:

@@ -4,8 +4,8 @@ import numpy as np
 from qtpy.QtGui import QColor, QImage, QPixmap
 from qtpy.QtWidgets import QGridLayout, QLabel, QWidget
 
-from napari_endoscc.gui.map_layers import STATUS_COLOURS
-from napari_endoscc.gui.map_pictures import hatching
+from napari_endoscc.gui.maps.layers import STATUS_COLOURS
+from napari_endoscc.gui.maps.pictures import hatching
 from napari_endoscc.gui.widgets import Text
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.confidence import Scores, Status

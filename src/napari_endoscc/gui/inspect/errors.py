@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from napari_endoscc.gui.legend import verdict
+from napari_endoscc.gui.inspect.legend import verdict
 from napari_endoscc.gui.widgets import Button, Stack, Text, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.media.fingerprint import fingerprint

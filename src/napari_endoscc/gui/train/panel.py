@@ -8,20 +8,20 @@ import numpy as np
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QCheckBox, QLineEdit, QSpinBox
 
-from napari_endoscc.gui.card_text import card_text
-from napari_endoscc.gui.options_form import OptionsForm
 from napari_endoscc.gui.plot import Axis, Plot, Series
-from napari_endoscc.gui.trainer import TRAINING
+from napari_endoscc.gui.train.card_text import card_text
+from napari_endoscc.gui.train.options_form import OptionsForm
+from napari_endoscc.gui.train.trainer import TRAINING
 from napari_endoscc.gui.widgets import (
     Button,
     Choice,
     Fold,
     Heading,
     Panel,
+    Stack,
     Text,
     ask_open,
     ask_save,
-    column,
     form,
     row,
 )
@@ -47,16 +47,16 @@ class TrainPanel(Panel):
         self.about = Text()
         self.device = Choice(*get_args(Device))
         self.seed = QSpinBox(maximum=2**31 - 1)
-        self._options_holder = column(form({"device": self.device, "seed": self.seed}))
+        self._options_holder = Stack(form({"device": self.device, "seed": self.seed}))
         self.train = Button("Train", self._train)
         self.curves = Curves()
         self.heading, self.card = Heading(""), Text()
-        self.licence = QLineEdit(placeholderText="Terms under which others may use it")
+        self.licence = QLineEdit(placeholderText="Saved with the model")
         self.save = Button("Save model…", self._save)
         self.add(self.live, self.live_note, form({"Method": self.method}), self.about)
         self.add(Fold("Options", self._options_holder), self.train, self.curves)
-        self.add(self.heading, self.card, form({"Licence note": self.licence}))
         self.add(row(self.save, Button("Load model…", self._load)))
+        self.add(form({"Licence note": self.licence}), self.heading, self.card)
         self._connect()
         self._show_model()
         self._fetch_options()
@@ -89,13 +89,13 @@ class TrainPanel(Panel):
         self.options = OptionsForm(kind)
         self._options_holder.layout().insertWidget(0, self.options.native)
         self.about.setText((kind.__doc__ or "").partition("\n")[0])
-        self.options.changed.connect(self._offer_to_live_mode)
-        self._offer_to_live_mode()
+        self.options.changed.connect(self._choose)
+        self._choose()
         self._show_state()
 
-    def _offer_to_live_mode(self) -> None:
+    def _choose(self) -> None:
         if self.options is not None and (method := self._workspace.edit(self.options.build)):
-            self._trainer.choose_live_method(method)
+            self._trainer.choose(method)
 
     def _train(self) -> None:
         assert self.options is not None
@@ -147,25 +147,22 @@ class TrainPanel(Panel):
 
 
 class Curves(Plot):
-    """Whatever values training reports, against the number of reports so far."""
+    """Whatever values training reports, against the work done."""
 
     def __init__(self) -> None:
-        super().__init__(Axis("step", whole=True), Axis(), height=170)
+        super().__init__(Axis("examples shown", whole=True), Axis(), height=170)
         self._points: dict[str, list[tuple[int, float]]] = defaultdict(list)
-        self._steps = 0
         self._pause = QTimer(self, interval=200, singleShot=True)
         self._pause.timeout.connect(self._draw)
         self.hide()
 
     def clear(self) -> None:
         self._points.clear()
-        self._steps = 0
         self.hide()
 
     def extend(self, update: Update) -> None:
-        self._steps += 1
         for name, value in update.values.items():
-            self._points[name].append((self._steps, value))
+            self._points[name].append((update.done, value))
         if not self._pause.isActive():
             self._pause.start()
 

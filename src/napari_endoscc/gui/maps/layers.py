@@ -8,8 +8,8 @@ import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 
-from napari_endoscc.gui import map_pictures
 from napari_endoscc.gui.canvas import Canvas
+from napari_endoscc.gui.maps import pictures
 from napari_endoscc.imaging.grid import Grid
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.confidence import Status
@@ -76,6 +76,10 @@ class MapLayers:
             layer.name = f"{kind}{self._suffix}: {drawing.class_name}"
             layer.colorbar.visible = True
 
+    def set_visible(self, kind: str, visible: bool) -> None:
+        if (layer := self.layer(kind)) is not None and layer.visible != visible:
+            layer.visible = visible
+
     def blank(self, kind: str) -> None:
         """Empty a layer without hiding it, which would undo the user's choice of layers."""
         if kind in self._drawn and (layer := self.layer(kind)) is not None:
@@ -98,21 +102,21 @@ class MapLayers:
 
 
 def class_colormap(card: ModelCard) -> DirectLabelColormap:
-    colours: dict[int | None, str] = {None: "transparent", map_pictures.INK: "white"}
+    colours: dict[int | None, str] = {None: "transparent", pictures.INK: "white"}
     for label, name in enumerate(card.classes, start=1):
         colours[label] = card.colours[name] + SOLID_ALPHA
-        colours[label + map_pictures.FAINT] = card.colours[name] + FAINT_ALPHA
+        colours[label + pictures.FAINT] = card.colours[name] + FAINT_ALPHA
     return DirectLabelColormap(color_dict=colours)
 
 
 def _picture(kind: str, drawing: Drawing) -> np.ndarray:
     if kind == CLASSES:
-        return map_pictures.class_picture(drawing.scores, drawing.tau, drawing.numbers)
+        return pictures.class_picture(drawing.scores, drawing.tau, drawing.numbers)
     if kind == REJECTION:
-        return map_pictures.rejection_picture(drawing.scores, drawing.tau)
+        return pictures.rejection_picture(drawing.scores, drawing.tau)
     if kind == PROBABILITY:
-        return map_pictures.probability_picture(drawing.scores, drawing.class_index)
-    return map_pictures.activation_picture(drawing.scores, drawing.class_index)
+        return pictures.probability_picture(drawing.scores, drawing.class_index)
+    return pictures.activation_picture(drawing.scores, drawing.class_index)
 
 
 def _style(kind: str, drawing: Drawing) -> dict[str, Any]:
@@ -124,7 +128,7 @@ def _style(kind: str, drawing: Drawing) -> dict[str, Any]:
     if kind == PROBABILITY:
         return {"colormap": "viridis"}
     assert drawing.scores.activation is not None
-    strength = np.abs(map_pictures.evidence(drawing.scores.activation.logits, drawing.class_index))
+    strength = np.abs(pictures.evidence(drawing.scores.activation.logits, drawing.class_index))
     limit = float(np.ceil(np.nanmax(strength, initial=1)))
     colormap = Colormap(EVIDENCE_COLOURS, name="evidence")
     return {"colormap": colormap, "contrast_limits": (-limit, limit)}

@@ -80,11 +80,19 @@ def _paint_values(scores: ScoreMap, grid: Grid, values: np.ndarray) -> np.ndarra
 def _write_numbers(picture: np.ndarray, grid: Grid, numbers: np.ndarray) -> None:
     spacing = min(picture.shape) / NUMBERS_ACROSS
     every = max(1, round(spacing / min(grid.step)))
-    height = min(spacing / 5, 0.7 * min(grid.step))
-    ys, xs = grid.centres(0), grid.centres(1)
-    for row in range(every // 2, grid.shape[0], every):
-        for column in range(every // 2, grid.shape[1], every):
-            if number := numbers[row, column]:
-                corner = round(xs[column] - height / 2), round(ys[row] + height / 2)
-                font, weight = cv2.FONT_HERSHEY_SIMPLEX, max(1, round(height / 8))
-                cv2.putText(picture, str(number), corner, font, height / 22, INK, weight)
+    height = max(1, round(min(spacing / 5, 0.7 * min(grid.step))))
+    ys, xs = (grid.centres(axis)[every // 2 :: every].astype(int) - height for axis in (0, 1))
+    for (row, column), number in np.ndenumerate(numbers[every // 2 :: every, every // 2 :: every]):
+        under = picture[max(ys[row], 0) :, max(xs[column], 0) :][: 2 * height, : 2 * height]
+        if number and under.shape == (2 * height, 2 * height):
+            under[_glyph(number, height)] = INK
+
+
+@lru_cache(maxsize=256)
+def _glyph(number: int, height: int) -> np.ndarray:
+    """A mask: smooth edges drawn straight onto labels would be other classes."""
+    glyph = np.zeros((2 * height, 2 * height), np.uint8)
+    corner = round(height * (1 - 0.45 * len(str(number)))), round(1.5 * height)
+    weight = max(1, round(height / 8))
+    cv2.putText(glyph, str(number), corner, cv2.FONT_HERSHEY_SIMPLEX, height / 22, 255, weight)
+    return glyph > 127

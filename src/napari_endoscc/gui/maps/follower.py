@@ -7,8 +7,15 @@ from qtpy.QtCore import QObject, Signal
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.canvas import FRAMES
-from napari_endoscc.gui.map_layers import CLASSES, KINDS, REJECTION, Drawing, MapLayers
-from napari_endoscc.gui.map_source import MapRequest, MapSource
+from napari_endoscc.gui.maps.layers import (
+    CLASSES,
+    KINDS,
+    PROBABILITY,
+    REJECTION,
+    Drawing,
+    MapLayers,
+)
+from napari_endoscc.gui.maps.source import MapRequest, MapSource
 from napari_endoscc.imaging.grid import Grid
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.model import Model
@@ -26,15 +33,16 @@ GAP = 16  # pixels between the two models' frames
 
 class Maps(QObject):
     changed = Signal()  # what is drawn
-    choice_changed = Signal()  # which layers and which class
+    choice_changed = Signal()  # which layers, which class, or a stand-in
 
     def __init__(self, workspace: "Workspace") -> None:
         super().__init__()
         self._workspace = workspace
         self.source = MapSource()
-        self.kinds = {CLASSES, REJECTION}
+        self._chosen_kinds: set[str] | None = None
         self.shown: list[tuple[MapRequest, ScoreMap]] = []  # always of the frame on show
         self.sides = [MapLayers(workspace.canvas, name, self.set_kind) for name in ("", SECOND)]
+        self._stand_in: Model | None = None
         self._class_name = ""
         self._last_frame = 0
         workspace.frame_changed.connect(self._follow_frame)
@@ -47,16 +55,37 @@ class Maps(QObject):
     def models(self) -> list[Model]:
         """None in blind mode: a map would sway the reader."""
         workspace = self._workspace
-        if workspace.blind or workspace.model is None:
+        if workspace.blind or self._leading is None:
             return []
+        if self._stand_in is not None:
+            return [self._stand_in]
         return [model for model in (workspace.model, workspace.second_model) if model]
 
     @property
     def class_name(self) -> str:
         """The class whose probability and activation are shown."""
-        if (model := self._workspace.model) is None or self._class_name in model.card.classes:
+        if (model := self._leading) is None or self._class_name in model.card.classes:
             return self._class_name
         return model.card.positive or model.card.classes[-1]
+
+    @property
+    def kinds(self) -> set[str]:
+        """The layers on show. Until the user chooses, they are those of the modality's paper."""
+        if self._chosen_kinds is not None:
+            return self._chosen_kinds
+        model = self._leading
+        return {PROBABILITY if model and model.card.modality == "cle" else CLASSES, REJECTION}
+
+    @property
+    def _leading(self) -> Model | None:
+        return self._stand_in or self._workspace.model
+
+    def set_stand_in(self, model: Model | None) -> None:
+        """Show another model's maps for a while. The workspace's model stays what it is."""
+        if model is not self._stand_in:
+            self._stand_in = model
+            self._follow_frame()
+            self.choice_changed.emit()
 
     def set_class(self, name: str) -> None:
         self._class_name = name
@@ -66,10 +95,7 @@ class Maps(QObject):
     def set_kind(self, kind: str, wanted: bool) -> None:
         if wanted == (kind in self.kinds):
             return
-        self.kinds ^= {kind}
-        for side in self.sides:
-            if (layer := side.layer(kind)) is not None:
-                layer.visible = wanted
+        self._chosen_kinds = self.kinds ^ {kind}
         self._draw()
         self.choice_changed.emit()
 
@@ -158,6 +184,7 @@ class Maps(QObject):
         for number, side in enumerate(self.sides):
             drawing = self._drawing(number)
             for kind in KINDS:
+                side.set_visible(kind, kind in self.kinds)
                 if drawing is None or kind not in self.kinds or not drawing.offers(kind):
                     side.blank(kind)
                 elif side.layer(kind) is not None:

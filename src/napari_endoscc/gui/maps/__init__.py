@@ -1,0 +1,1 @@
+"""Score maps as layers that follow the slider."""

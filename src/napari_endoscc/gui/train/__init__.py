@@ -1,0 +1,1 @@
+"""The Train step, and the fitting behind it and behind live mode."""

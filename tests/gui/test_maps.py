@@ -1,0 +1,137 @@
+"""The map layers and the Inspect step, with a model whose answers are known."""
+
+import threading
+
+import numpy as np
+import pytest
+from painted_model import BLANK, MARGIN, UNFAMILIAR, PaintedModel, write_frames
+from qtpy.QtCore import Qt
+
+from napari_endoscc.gui.maps.layers import ACTIVATION, CLASSES, PROBABILITY, REJECTION
+from napari_endoscc.gui.maps.pictures import FAINT, INK
+from napari_endoscc.imaging.geometry import Disc
+from napari_endoscc.methods.confidence import Status
+from napari_endoscc.study.records import NewAnnotation
+
+
+@pytest.fixture
+def model(window, tmp_path):
+    window.workspace.create_study(tmp_path / "study.endoscc")
+    window.workspace.set_model(PaintedModel())
+    return window.workspace.model
+
+
+def data(window, kind, side=0):
+    return window.workspace.maps.sides[side].layer(kind).data
+
+
+def test_layers_show_each_kind_of_result_and_follow_tau_at_once(window, model, tmp_path):
+    window.drop(write_frames(tmp_path / "a.tif", [200, 0, 180, UNFAMILIAR, BLANK, 0]))
+    panel = window.step("Inspect")
+    window.settle()
+    for kind in (CLASSES, ACTIVATION):
+        window.click(kind)
+    window.settle()
+
+    probability = data(window, PROBABILITY)
+    assert np.isnan(probability[:, :MARGIN]).all()
+    assert probability[0, [MARGIN, 49, 50, 100]] == pytest.approx([1, 1, 0, 0.9])
+    assert data(window, ACTIVATION)[0, [49, 50]].tolist() == [4, -4]
+    assert window.workspace.maps.sides[0].layer(PROBABILITY).colorbar.visible
+    assert window.colours_at((100, MARGIN - 1)) == [(200, 200, 200)]  # nothing over the frame
+    assert data(window, CLASSES)[0, 25::50].tolist() == [2, 1, 2 + FAINT, 0, 0, 1]
+    assert set(np.unique(data(window, CLASSES))) == {0, 1, 2, 2 + FAINT, INK}
+    hatched = np.split(data(window, REJECTION), 6, axis=1)
+    assert [tile.max() for tile in hatched] == [0, 0, *list(Status)[1:], 0]
+    assert len({round((tile > 0).mean() * 20) for tile in hatched[2:5]}) == 3  # told apart in grey
+    shares = [label.text() for label in panel.legend.shares.values()]
+    assert shares == ["40%", "20%", "20%", "20%", ""]
+
+    window.hover(20, 120)
+    assert "unsure, perhaps carcinoma (p 0.90, confidence 0.80)" in panel.under_cursor.text()
+    calls = model.calls
+    window.qtbot.keyClick(panel.threshold.slider, Qt.Key.Key_PageDown)
+    assert window.workspace.tau == 0.8
+    assert not data(window, REJECTION)[:, 100:150].any()
+    panel.class_name.setCurrentText("healthy")
+    assert data(window, PROBABILITY)[0, 100] == pytest.approx(0.1)
+    assert model.calls == calls
+    assert threading.main_thread() not in model.threads
+
+    window.workspace.set_blind(True)
+    assert not panel.controls.isVisible()
+    assert window.workspace.maps.sides[0].layer(PROBABILITY) is None
+
+
+def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, model, tmp_path):
+    workspace = window.workspace
+    first = write_frames(tmp_path / "a.tif", *range(10, 130, 10))
+    second = write_frames(tmp_path / "b.tif", 180, 10)
+    window.drop(first, second)
+    window.settle()
+    workspace.go_to(1)  # read ahead, so it needs no waiting
+    assert data(window, PROBABILITY)[0, 50] == pytest.approx(0.1)
+    window.settle()
+
+    model.may_run.clear()
+    calls = model.calls
+    workspace.go_to(9)
+    assert np.isnan(data(window, PROBABILITY)).all()
+    assert not data(window, REJECTION).any()
+    window.wait(lambda: model.calls > calls)
+    workspace.show(second)
+    window.wait(lambda: workspace.place == (second, 0))
+    seen = []
+    workspace.maps.changed.connect(lambda: seen.append(data(window, PROBABILITY)[0, 50]))
+    model.may_run.set()
+    window.settle()
+    assert seen == pytest.approx([0.9])
+
+    calls = model.calls
+    workspace.go_to(1)  # the same content as the first file's first frame
+    window.settle()
+    assert model.calls == calls
+    workspace.study.set_disc([workspace.study.recording_at(second).id], Disc(100, 100, 90))
+    window.settle()
+    assert model.calls == calls + 2
+    workspace.set_model(PaintedModel(inverted=True))
+    window.settle()
+    assert data(window, PROBABILITY)[0, 50] == pytest.approx(0.95)
+
+
+def test_the_sequence_gets_a_curve_one_result_and_a_list_of_errors(window, model, tmp_path):
+    workspace = window.workspace
+    window.drop(write_frames(tmp_path / "a.tif", 200, 100, 192, 0, UNFAMILIAR))
+    panel = window.step("Inspect")
+    window.settle()
+    timeline, (entry,) = panel.timeline, workspace.study.recordings()
+    workspace.study.set_excluded([(entry.id, 3)])
+    curve, rejected = timeline.plot.series
+    assert curve.y == pytest.approx([1, 0.5, 0.96, 0, 1])
+    assert rejected.x.tolist() == [1, 4]
+    assert "carcinoma (p 0.98," in timeline.result.text()
+    assert "2 of 5" in timeline.result.text()
+    window.settle()
+    at = timeline.plot.point(3, 0.5).toPoint()
+    window.qtbot.mouseClick(timeline.plot, Qt.MouseButton.LeftButton, pos=at)
+    assert workspace.frame == timeline.plot.cursor_at == 3
+
+    labels = [NewAnnotation(entry.id, "carcinoma", 0), NewAnnotation(entry.id, "healthy", 2)]
+    workspace.study.add_annotations(labels)
+    window.click("Where model and label differ")
+    window.click("Find")
+    window.settle()
+    assert "1 of 2" in panel.errors.summary.text()
+    assert workspace.frame == 2
+
+    window.click("Compare with a second model")
+    window.click("Keep this one")
+    workspace.set_model(PaintedModel(inverted=True))
+    window.settle()
+    assert data(window, PROBABILITY)[0, 50] == pytest.approx(0.04)
+    assert data(window, PROBABILITY, side=1)[0, 50] == pytest.approx(0.96)
+    window.hover(100, workspace.maps.left_of(1) + 60)
+    assert "x 60, y 100: carcinoma" in panel.under_cursor.text()
+    assert len(timeline.plot.series) == 3
+    window.click("Remove")
+    assert not [layer for layer in window.viewer.layers if "second" in layer.name]

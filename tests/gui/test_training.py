@@ -1,0 +1,124 @@
+"""The Train step and live mode."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from napari_endoscc.errors import EndosccError
+from napari_endoscc.gui.train.options_form import OptionsForm
+from napari_endoscc.gui.train.trainer import TRAINING, kept_model_path
+from napari_endoscc.methods.registry import METHOD_NAMES, method_class
+from napari_endoscc.methods.texture import Texture
+from napari_endoscc.samples.writers import write_nbi_samples
+
+
+@pytest.fixture(scope="module")
+def manifest(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("nbi")
+    return write_nbi_samples(folder, patients=3, frames=1, shape=(320, 400))
+
+
+def choose_texture(window):
+    panel = window.step("Train")
+    panel.method.setCurrentText("texture")
+    window.settle()
+    return panel
+
+
+@pytest.mark.parametrize("name", METHOD_NAMES)
+def test_an_untouched_form_gives_the_default_options(qapp, name):
+    assert OptionsForm(method_class(name)).build() == method_class(name)()
+
+
+def test_mistakes_get_plain_messages(window, manifest, tmp_path, answer_dialog):
+    panel, workspace = choose_texture(window), window.workspace
+    assert "study" in panel.train.missing
+    workspace.create_study(tmp_path / "study.endoscc")
+    window.drop(manifest.parent / "synthetic-N01" / "frame_0.png")
+    window.settle()
+    window.click("Train")
+    window.settle()
+    assert "nothing to train on" in window.messages[-1]
+    workspace.study.add_patch(workspace.study.recordings()[0].id, 0, 150, 150, "healthy")
+    window.click("Train")
+    window.settle()
+    assert "at least two classes" in window.messages[-1]
+    (tmp_path / "bad.endoscc-model").write_bytes(b"not a model")
+    answer_dialog(tmp_path / "bad.endoscc-model")
+    window.click("Load model…")
+    window.settle()
+    assert "bad.endoscc-model is damaged" in window.messages[-1]
+    assert workspace.model is None
+
+
+def test_a_cancelled_or_failed_fit_keeps_the_model(window, manifest, tmp_path, monkeypatch):
+    workspace = window.workspace
+    workspace.create_study(tmp_path / "study.endoscc")
+    window.drop(manifest)
+    panel = choose_texture(window)
+    window.click("Options")
+    panel.options.option_classifier.value = "knn"
+    window.click("Train")
+    window.settle()
+    model, kept = workspace.model, kept_model_path(workspace.study).read_bytes()
+    assert model.card.options["classifier"] == "knn"
+    before = model.score_frame(workspace.frames.read(0)).cells.probabilities
+
+    def endless(self, examples, progress, seed, device):
+        for step in range(1, 10_000):
+            progress.report("Fitting", step, 10_000, loss=1 / step)
+            threading.Event().wait(0.01)
+
+    def failing(*_):
+        raise EndosccError("It collapsed to one class.")
+
+    monkeypatch.setattr(Texture, "fit", endless)
+    window.click("Train")
+    assert not panel.train.isEnabled()
+    window.wait(lambda: panel.curves.isVisible() and len(panel.curves.series[0].y) > 2)
+    assert panel.curves.series[0].y[:2].tolist() == [1, 0.5]
+    (row,) = (row for job, row in window.dock.status.rows.items() if job.name == TRAINING)
+    window.click(row.cancel)
+    window.settle(seconds=10)
+    monkeypatch.setattr(Texture, "fit", failing)
+    window.click("Train")
+    window.settle()
+    assert window.messages[-1] == "It collapsed to one class."
+    assert workspace.model is model
+    assert kept_model_path(workspace.study).read_bytes() == kept
+    np.testing.assert_equal(model.score_frame(workspace.frames.read(0)).cells.probabilities, before)
+
+
+def test_live_mode_works_offline_and_spares_a_chosen_model(
+    open_window, manifest, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("ENDOSCC_WEIGHTS", str(tmp_path))
+    window = open_window(live=True)
+    workspace = window.workspace
+    workspace.create_study(tmp_path / "study.endoscc")
+    window.drop(manifest)
+    window.settle()
+    study, entry = workspace.study, workspace.study.recordings()[0]
+    assert workspace.model.card.method == "texture"
+    assert any("ENDOSCC_WEIGHTS" in message for message in window.messages)
+    assert workspace.maps.shown
+
+    count = workspace.model.card.examples["healthy"]
+    for x in (100, 110, 120):  # faster than it can refit
+        study.add_patch(entry.id, 0, x, 100, "healthy")
+    window.settle()
+    assert workspace.model.card.examples["healthy"] == count + 3
+    assert workspace.maps.shown[0][0].model is workspace.model
+
+    panel = choose_texture(window)
+    window.click("Train")
+    window.settle()
+    trained = workspace.model
+    study.undo()
+    window.settle()
+    assert workspace.model is trained
+    assert not panel.live.isChecked()
+    window.click(panel.live)
+    window.settle()
+    assert workspace.model.card.examples["healthy"] == count + 2
