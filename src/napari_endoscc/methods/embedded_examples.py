@@ -24,9 +24,6 @@ class Embedded:
     owners: np.ndarray  # each row's example, ascending
     unaltered: np.ndarray  # False for the altered copies, which serve training alone
 
-    def __getitem__(self, rows: np.ndarray) -> "Embedded":
-        return Embedded(self.descriptors[rows], self.owners[rows], self.unaltered[rows])
-
     @property
     def nbytes(self) -> int:
         return self.descriptors.nbytes

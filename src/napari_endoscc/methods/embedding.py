@@ -10,7 +10,7 @@ from napari_endoscc.features.embedding import APPEARANCE, TISSUE, Embedder
 from napari_endoscc.features.windows import Windows
 from napari_endoscc.imaging.prepare import Prepared
 from napari_endoscc.methods.card import ModelCard
-from napari_endoscc.methods.classifiers.base import softmax
+from napari_endoscc.methods.classifiers.base import INNER_FOLDS, softmax
 from napari_endoscc.methods.confidence import Scores
 from napari_endoscc.methods.embedded_examples import Embedded, embed_examples, frame_descriptor
 from napari_endoscc.methods.familiarity import Gate
@@ -24,7 +24,15 @@ from napari_endoscc.methods.training import balanced_weights, begin_training, tr
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Examples
 
-INNER_FOLDS = 5
+
+@dataclass(frozen=True)
+class Trial:
+    """Calibrated predictions for training examples, by fits that left them out."""
+
+    rows: np.ndarray  # the examples that could be left out
+    predictions: HeldOut
+    factor: float  # on the head's logits, to calibrate them
+    by_patient: bool
 
 
 @dataclass(frozen=True)
@@ -43,44 +51,39 @@ class Embedding(Method):
         examples, card = begin_training(self, examples, seed)
         embedder = Embedder(device)
         embedded = embed_examples(examples, card, embedder, progress)
+        trial = self.try_out(examples, embedded, progress, seed)
+        labels, groups = _row_labels(examples, embedded)
+        head = LinearHead.fit(embedded.descriptors[:, TISSUE], labels, groups, self.shrinkage)
+        gate = Gate.fit(embedded.descriptors[:, APPEARANCE], labels, groups)
+        held_out = trial.predictions if trial.by_patient else None
+        return EmbeddingModel(card, held_out, embedder, head.sharpened(trial.factor), gate)
+
+    def try_out(
+        self, examples: Examples, embedded: Embedded, progress: Progress, seed: int
+    ) -> Trial:
+        """Predict each example without its patient or, failing that, at least without itself."""
         _check_assessable(examples, embedded, progress)
-        return self.fit_embedded(examples, card, embedded, embedder, progress)
+        labels, groups = _row_labels(examples, embedded)
+        features = embedded.descriptors[:, TISSUE]
 
-    def fit_embedded(
-        self,
-        examples: Examples,
-        card: ModelCard,
-        embedded: Embedded,
-        embedder: Embedder,
-        progress: Progress,
-    ) -> "EmbeddingModel":
-        progress.report("Fitting")
-        labels, groups = (
-            examples.labels[embedded.owners],
-            training_groups(examples)[embedded.owners],
-        )
-        features = np.ascontiguousarray(embedded.descriptors[:, TISSUE])
-        head = LinearHead.fit(features, labels, groups, self.shrinkage)
+        def leaving_out(units: np.ndarray) -> np.ndarray:
+            splits = grouped_folds(labels, units, INNER_FOLDS, seed)
+            tracked = progress.track(splits, "Calibrating", len(splits))
+            return held_out_logits(features, labels, groups, tracked, self.shrinkage)
 
-        def tested_by(units: np.ndarray) -> np.ndarray:
-            progress.check()
-            splits = grouped_folds(labels, units, INNER_FOLDS, card.seed)
-            return held_out_logits(features, labels, groups, splits, self.shrinkage)
-
-        logits = tested_by(groups)
-        by_patient = examples.groups is not None and not np.isnan(logits).all()
+        logits = leaving_out(groups)
+        by_patient = examples.groups is not None
         if np.isnan(logits).all():
             progress.note("Too few patients to calibrate on: expect the confidence to be too high.")
-            logits = tested_by(embedded.owners)
+            logits, by_patient = leaving_out(embedded.owners), False
         if np.isnan(logits).all():
-            logits = head.logits(features)
+            logits = LinearHead.fit(features, labels, groups, self.shrinkage).logits(features)
+        rows, logits = embedded.per_example(logits)
         tested = ~np.isnan(logits[:, 0])
-        rows, logits = embedded[tested].per_example(logits[tested])
+        rows, logits = rows[tested], logits[tested]
         cases = examples.labels[rows], training_groups(examples)[rows]
         factor = calibrating_factor(logits, cases[0], balanced_weights(*cases))
-        held_out = HeldOut(softmax(factor * logits), *cases) if by_patient else None
-        gate = Gate.fit(embedded.descriptors[:, APPEARANCE], labels, groups)
-        return EmbeddingModel(card, held_out, embedder, head.sharpened(factor), gate)
+        return Trial(rows, HeldOut(softmax(factor * logits), *cases), factor, by_patient)
 
     def restore(
         self, card: ModelCard, held_out: HeldOut | None, arrays: Arrays, device: Device
@@ -156,6 +159,10 @@ class EmbeddingModel(Model):
         logits = self.head.logits(windows.features[..., TISSUE])
         logits[~windows.assessable] = np.nan
         return ActivationMap(windows.grid, logits)
+
+
+def _row_labels(examples: Examples, embedded: Embedded) -> tuple[np.ndarray, np.ndarray]:
+    return examples.labels[embedded.owners], training_groups(examples)[embedded.owners]
 
 
 def _smoothed(logits: np.ndarray, assessable: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A shrunken linear discriminant: it has a closed form, so it refits between two clicks."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,8 @@ import numpy as np
 from napari_endoscc.methods.classifiers.base import softmax
 from napari_endoscc.methods.folds import Split
 from napari_endoscc.methods.training import balanced_weights
+
+_DOUBT = 0.25  # imagined cases of each class, added to every calibration target
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def held_out_logits(
     features: np.ndarray,
     labels: np.ndarray,
     groups: np.ndarray,
-    splits: list[Split],
+    splits: Iterable[Split],
     shrinkage: float,
 ) -> np.ndarray:
     """Each row's logits from the split that left it out. NaN if that split lost a whole class."""
@@ -69,7 +72,7 @@ def calibrating_factor(logits: np.ndarray, labels: np.ndarray, weights: np.ndarr
     from scipy.optimize import minimize_scalar
 
     count, classes = logits.shape
-    targets = (count * np.eye(classes)[labels] + 1) / (count + classes)
+    targets = (count * np.eye(classes)[labels] + _DOUBT) / (count + _DOUBT * classes)
     unit = 1 / max(float(logits.std(axis=1).mean()), 1e-6)
 
     def loss(log_factor: float) -> float:
