@@ -1,8 +1,8 @@
 """What a model says about itself. It names no path and no patient."""
 
-from typing import Any
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from napari_endoscc.imaging.prepare import Modality
 
@@ -16,7 +16,7 @@ class ModelCard(BaseModel):
     options: dict[str, Any]
     classes: tuple[str, ...] = Field(min_length=2, max_length=MAX_CLASSES)
     positive: str | None
-    colours: dict[str, str]
+    colours: dict[str, Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]]
     modality: Modality
     in_colour: bool
     patch_size: int | None = Field(ge=8, le=2048)  # None when trained on whole frames
@@ -28,3 +28,12 @@ class ModelCard(BaseModel):
     trained_on: tuple[str, ...]  # content fingerprints, to notice a test on training data
     evaluation: dict[str, Any] | None = None  # by-patient figures and how they were measured
     licence: str = ""
+
+    @model_validator(mode="after")
+    def _classes_agree(self) -> Self:
+        if sorted(self.colours) != sorted(self.classes) or self.positive not in (
+            None,
+            *self.classes,
+        ):
+            raise ValueError("the colours and the positive class must name the model's classes")
+        return self

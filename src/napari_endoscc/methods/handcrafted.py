@@ -26,7 +26,7 @@ from napari_endoscc.methods.options import option
 from napari_endoscc.methods.packing import pack, unpack
 from napari_endoscc.methods.regions import Region
 from napari_endoscc.methods.score_map import ScoreMap, fuse_windows
-from napari_endoscc.methods.training import balanced_weights, begin_training, training_groups
+from napari_endoscc.methods.training import balanced_sample, begin_training, training_groups
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Examples
 
@@ -64,7 +64,7 @@ class Handcrafted(Method):
         "svm", "SVM, nearest neighbours, naive Bayes, random forest or linear discriminant"
     )
     max_patches: int = option(
-        3000, "Beyond this many patches, train on a balanced sample", minimum=100, maximum=20_000
+        3000, "Beyond this many patches, train on a balanced sample", minimum=100, maximum=10_000
     )
 
     @abstractmethod
@@ -126,12 +126,9 @@ class Handcrafted(Method):
     ) -> tuple[np.ndarray, np.ndarray]:
         """Assessable windows, and the example that each came from and takes its label from."""
         groups = training_groups(examples)
-        random = np.random.default_rng(card.seed)
-        chosen = np.arange(len(examples))
-        if len(chosen) > self.max_patches:
-            progress.note(f"Training on {self.max_patches} of {len(examples)} examples.")
-            weights = balanced_weights(examples.labels, groups)
-            chosen = np.sort(random.choice(chosen, self.max_patches, False, weights / len(weights)))
+        chosen = balanced_sample(examples.labels, groups, self.max_patches, card.seed)
+        if len(chosen) < len(examples):
+            progress.note(f"Training on {len(chosen)} of {len(examples)} examples (max_patches).")
         per_frame = min(WINDOWS_PER_FRAME, self.max_patches // len(chosen))
         rows = {}
         for index, windows in self.describe_examples(examples.subset(chosen), card, progress):

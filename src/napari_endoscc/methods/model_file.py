@@ -12,7 +12,7 @@ from napari_endoscc.files import atomic_path
 from napari_endoscc.imaging.geometry import PATCH_SIZE
 from napari_endoscc.imaging.prepare import prepare_patch
 from napari_endoscc.methods.card import ModelCard
-from napari_endoscc.methods.model import Arrays, Device, HeldOut, Model
+from napari_endoscc.methods.model import Arrays, Device, HeldOut, Method, Model
 from napari_endoscc.methods.packing import pack, unpack
 from napari_endoscc.methods.registry import build_method
 
@@ -44,7 +44,7 @@ def load_model(path: str | Path, device: Device = "auto") -> Model:
     try:
         card, arrays = _read(path)
         held_out = unpack(HeldOut, "held_out", arrays) if "held_out.labels" in arrays else None
-        model = build_method(card.method, card.options).restore(card, held_out, arrays, device)
+        model = _method_of(card, path).restore(card, held_out, arrays, device)
         _try_out(model)
     except OSError as error:
         raise EndosccError(f"Cannot read the model {path}: {error.strerror or error}.") from error
@@ -78,6 +78,13 @@ def _read(path: Path) -> tuple[ModelCard, Arrays]:
     if metadata["sha256"] != _checksum(metadata["card"], arrays):
         raise ValueError("wrong checksum")
     return ModelCard.model_validate_json(metadata["card"]), arrays
+
+
+def _method_of(card: ModelCard, path: Path) -> Method:
+    try:
+        return build_method(card.method, card.options)
+    except EndosccError as error:
+        raise EndosccError(f"{path} cannot be used by this napari-endoscc. {error}") from error
 
 
 def _try_out(model: Model) -> None:

@@ -76,6 +76,15 @@ def balanced_weights(labels: np.ndarray, groups: np.ndarray | None = None) -> np
     return weights / weights.mean()
 
 
+def balanced_sample(labels: np.ndarray, groups: np.ndarray, count: int, seed: int) -> np.ndarray:
+    """Up to `count` row numbers, in order. Rare classes and small groups keep more of theirs."""
+    rows = np.arange(len(labels))
+    if len(rows) <= count:
+        return rows
+    chances = balanced_weights(labels, groups) / len(rows)
+    return np.sort(np.random.default_rng(seed).choice(rows, count, replace=False, p=chances))
+
+
 @cache
 def library_versions() -> dict[str, str]:
     versions = {}

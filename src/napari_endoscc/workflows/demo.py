@@ -54,7 +54,14 @@ def demo(
     for kind, (study, model) in zip(kinds, ready, strict=True):
         unseen = _WRITERS[kind](out / kind / "new-patient", patients=1, seed=seed + 1).parent
         predict(model, unseen, out / kind / "prediction", maps=True, progress=progress)
-        evaluate(study, out / kind / "evaluation", methods=[METHOD], seed=seed, progress=progress)
+        evaluate(
+            study,
+            out / kind / "evaluation",
+            methods=[METHOD],
+            split=3,
+            seed=seed,
+            progress=progress,
+        )
     return DemoResult(
         out,
         "\n".join(

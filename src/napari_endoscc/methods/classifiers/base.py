@@ -8,10 +8,10 @@ from typing import Protocol, Self, TypeVar
 import numpy as np
 
 from napari_endoscc.methods.folds import Split, grouped_folds
-from napari_endoscc.methods.training import balanced_weights
+from napari_endoscc.methods.training import balanced_sample, balanced_weights
 from napari_endoscc.progress import Progress
 
-INNER_FOLDS = 5
+INNER_FOLDS = 3
 
 Setting = TypeVar("Setting")
 
@@ -27,6 +27,9 @@ class Table:
 
     def __getitem__(self, rows: np.ndarray) -> "Table":
         return Table(self.features[rows], self.labels[rows], self.groups[rows], self.seed)
+
+    def sample(self, rows: int) -> "Table":
+        return self[balanced_sample(self.labels, self.groups, rows, self.seed)]
 
     @property
     def classes(self) -> int:

@@ -25,7 +25,8 @@ class NearestNeighbours:
     @classmethod
     def train(cls, table: Table, count: int) -> Self:
         votes = np.eye(table.classes)[table.labels] * table.weights[:, None]
-        return cls(table.features, votes, min(count, len(votes)))
+        # With more neighbours than the rarest class has examples, it could be outvoted anywhere.
+        return cls(table.features, votes, min(count, int(np.bincount(table.labels).min())))
 
     def probabilities(self, features: np.ndarray) -> np.ndarray:
         nearest = squared_distances(features, self.vectors).argpartition(self.count - 1, axis=1)

@@ -11,9 +11,10 @@ from napari_endoscc.methods.classifiers.coupling import couple, fit_platt, sigmo
 from napari_endoscc.methods.folds import Split
 from napari_endoscc.progress import Progress
 
-GAMMAS = np.logspace(-7, -1, 6)
-COSTS = np.logspace(-3, 3, 6)
+GAMMAS = np.logspace(-7, -1, 6).tolist()
+COSTS = np.logspace(-3, 3, 6).tolist()
 UNTUNED_COST = 10.0
+TUNING_ROWS = 1000  # the search's cost grows with the square of this
 
 
 @dataclass(frozen=True)
@@ -27,9 +28,9 @@ class Svm:
 
     @classmethod
     def fit(cls, table: Table, progress: Progress) -> tuple[Self, np.ndarray]:
-        distances = squared_distances(table.features, table.features)
-        gamma, cost, decisions = _search(table, distances, progress)
-        kernel = np.exp(-gamma * distances)
+        gamma, cost = _search(table.sample(TUNING_ROWS), progress)
+        kernel = np.exp(-gamma * squared_distances(table.features, table.features))
+        (decisions,) = _held_out_decisions(table, kernel, [cost], progress)
         machine = _train(table, kernel, cost)
         sigmoids = _calibrate(table, decisions, _decide(machine, kernel))
         svm = cls.from_machine(machine, table.features, gamma, sigmoids)
@@ -52,33 +53,35 @@ class Svm:
         return _probabilities(kernel @ self.weights + self.intercepts, self.sigmoids, self.classes)
 
 
-def _search(
-    table: Table, distances: np.ndarray, progress: Progress
-) -> tuple[float, float, np.ndarray]:
-    """The best γ and C on the paper's grid, and the held-out decision values that they gave."""
-    pairs = table.classes * (table.classes - 1) // 2
+def _search(table: Table, progress: Progress) -> tuple[float, float]:
+    """The best γ and C on the paper's grid, or usual values if no patient can be held out."""
     if not table.folds:
-        return 1 / table.features.shape[1], UNTUNED_COST, np.full((len(distances), pairs), np.nan)
-
-    def try_costs(gamma: float) -> list[np.ndarray]:
-        def predict(split: Split) -> np.ndarray:
-            train, test = split
-            kernel = np.exp(-gamma * distances[:, train])
-            own, held_out = kernel[train], kernel[test]
-            decisions = []
-            for cost in COSTS:
-                progress.check()
-                decisions.append(_decide(_train(table[train], own, cost), held_out))
-            return np.hstack(decisions)
-
-        return np.hsplit(table.held_out(predict, pairs * len(COSTS)), len(COSTS))
-
-    trials = [
-        t for gamma in progress.track(GAMMAS, "Tuning", len(GAMMAS)) for t in try_costs(gamma)
+        return 1 / table.features.shape[1], UNTUNED_COST
+    distances = squared_distances(table.features, table.features)
+    losses = [
+        _log_loss(table, decisions)
+        for gamma in progress.track(GAMMAS, "Tuning", len(GAMMAS))
+        for decisions in _held_out_decisions(table, np.exp(-gamma * distances), COSTS, progress)
     ]
-    best = int(np.argmin([_log_loss(table, decisions) for decisions in trials]))
-    gamma, cost = list(product(GAMMAS, COSTS))[best]
-    return float(gamma), float(cost), trials[best]
+    return list(product(GAMMAS, COSTS))[np.argmin(losses)]
+
+
+def _held_out_decisions(
+    table: Table, kernel: np.ndarray, costs: list[float], progress: Progress
+) -> list[np.ndarray]:
+    """For each cost, every row's decision values from a machine that never saw its patient."""
+
+    def predict(split: Split) -> np.ndarray:
+        train, test = split
+        own, held_out = kernel[np.ix_(train, train)], kernel[np.ix_(test, train)]
+        decisions = []
+        for cost in costs:
+            progress.check()
+            decisions.append(_decide(_train(table[train], own, cost), held_out))
+        return np.hstack(decisions)
+
+    pairs = table.classes * (table.classes - 1) // 2
+    return np.hsplit(table.held_out(predict, pairs * len(costs)), len(costs))
 
 
 def _train(table: Table, kernel: np.ndarray, cost: float) -> Any:
