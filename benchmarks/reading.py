@@ -109,7 +109,7 @@ def video_rows(clip, frames):
     pairs = {"Decode": (decode, decode_plainly), "Encode": (encode, encode_likewise)}
     return [
         Row(
-            f"{verb} an HD frame, against plain PyAV",
+            f"{verb} 50 HD frames, per frame, against plain PyAV",
             *(best_time(work, 2, warm_up=False) / len(frames) for work in pair),
         )
         for verb, pair in pairs.items()

@@ -60,6 +60,19 @@ def test_a_cut_file_lists_the_frames_that_decode(tmp_path, suffix, codec, option
     assert not any("stands in" in warning for warning in recording.warnings)
 
 
+def test_a_frame_that_does_not_decode_is_reported_and_shifts_no_other(tmp_path):
+    path = write_video(tmp_path / "clip.avi", FRAMES[:20], "mjpeg")
+    expected, data = decode_straight(path), bytearray(path.read_bytes())
+    with av.open(str(path)) as container:
+        packet = list(container.demux(video=0))[10]
+    data[packet.pos : packet.pos + packet.size] = bytes(packet.size)
+    path.write_bytes(data)
+    recording = open_recording(path)
+    np.testing.assert_array_equal(list(recording), [*expected[:10], expected[11], *expected[11:]])
+    np.testing.assert_array_equal(recording[10], expected[11])
+    assert ["such as 10" in warning for warning in recording.damage] == [True]
+
+
 def test_key_frames_that_are_not_whole_pictures_are_not_started_from(tmp_path):
     refresh = {"x264-params": "keyint=12:intra-refresh=1:bframes=0"}
     path = write_video(tmp_path / "refresh.mkv", FRAMES, **refresh)

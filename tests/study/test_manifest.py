@@ -50,6 +50,8 @@ def expected_rows(folder):
         CLEAN.replace(",2,10,20", ",2.0,10.0,20.0").replace(",,,", ",NA,NA,NA"),
         CLEAN.replace(",,,", "").replace("007", "007\u200b"),
         CLEAN + CLEAN,
+        CLEAN + "Total,,,2,10,20\n",
+        CLEAN.replace("ä", "a\u0308"),
     ],
 )
 def test_csv_as_people_save_it(manifest, tmp_path, text):
@@ -102,11 +104,17 @@ def test_what_is_wrong_or_ambiguous_is_named(manifest, text, cause):
         load_examples(manifest(text))
 
 
-def test_a_patient_or_class_spelled_two_ways_is_one(manifest):
-    text = "path,patient,label\nä/1.png,P01,Healthy\nä/2.tif,p 01 ,healthy"
+@pytest.mark.parametrize(("first", "second"), [("P01", "p 01"), ("12", "12.0")])
+def test_a_patient_or_class_spelled_two_ways_is_one(manifest, first, second):
+    text = f"path,patient,label\nä/1.png,{first},Healthy\nä/2.tif,{second},healthy."
     examples = load_examples(manifest(text))
-    assert (examples.patients, examples.classes) == ({"P01"}, ("Healthy",))
-    assert "Read patient “p 01” as “P01”." in examples.notes
+    assert (examples.patients, examples.classes) == ({first}, ("Healthy",))
+    assert f"Read patient “{second}” as “{first}”." in examples.notes
+
+
+def test_a_file_whose_accents_are_stored_apart_is_found(manifest, tmp_path):
+    (tmp_path / "ä").rename(tmp_path / "a\u0308")
+    assert len(load_examples(manifest(CLEAN))) == 2
 
 
 def test_a_file_without_a_frame_labels_all_but_those_named(manifest):

@@ -106,7 +106,7 @@ def _timestamps(tags: Dataset, count: int) -> np.ndarray | None:
 
 def _microns_per_pixel(tags: Dataset) -> float | None:
     millimetres = np.array(tags.get("PixelSpacing") or [], dtype=float, ndmin=1)
-    square = len(millimetres) == 2 and np.isclose(*millimetres, rtol=0.01)
+    square = len(millimetres) == 2 and np.ptp(millimetres) <= 0.01 * millimetres[1]
     return positive_number(1000 * millimetres[1]) if square else None
 
 

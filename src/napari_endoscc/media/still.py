@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image
+from PIL import ExifTags, Image, ImageFile
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.media.orientation import Orientation
@@ -46,7 +46,7 @@ class Still(Recording):
         return pixels[..., ::-1] if self._colour else pixels
 
 
-def _open(path: Path) -> Image.Image:
+def _open(path: Path) -> ImageFile.ImageFile:
     try:
         return Image.open(path, formats=_FORMATS)
     except Image.DecompressionBombError as error:

@@ -59,7 +59,7 @@ class TiffRecording(Recording):
         with self._lock, self._tiff.filehandle as file:
             file.open()
             if self._one_block:
-                page = self._tiff.pages.first
+                page: Any = self._tiff.pages.first
                 file.seek(page.dataoffsets[0] + index * page.nbytes)
                 stored = np.dtype(page.dtype).newbyteorder(self._tiff.byteorder)
                 pixels = file.read_array(stored, page.size)

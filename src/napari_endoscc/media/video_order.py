@@ -63,7 +63,7 @@ class FrameOrder:
             return False
         if not packets.indexed and not _is_local_order(self._when):
             return False
-        stop = max(np.argmax(packets.table["key"]), np.argmax(self._shown)) + _PROBE_PACKETS
+        stop = int(max(packets.table["key"].argmax(), self._shown.argmax())) + _PROBE_PACKETS
         head = self._decoded(0, stop)
         # A clip cut from a longer one may begin with frames that lack their references.
         self._shown &= ~(self._when < self._when[head].min(initial=np.inf))

@@ -6,6 +6,7 @@ file, and given its number as its timestamp, which the decoder hands on to the f
 
 import io
 import re
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -49,7 +50,7 @@ class Packets:
         self.is_mpeg = self.codec.name in ("mpeg1video", "mpeg2video")
         self.indexed = use_index and self._take_index()
         if not self.indexed:
-            self._open()
+            self._reopen()
             self._set_table(map(self._describe, self._demux()))
         check_limits(path, len(self.table), (self.codec.height, self.codec.width))
 
@@ -71,12 +72,19 @@ class Packets:
                 f"Cannot read {self._path}: it is not an image or recording of a supported kind, "
                 "or it is damaged or cut short."
             ) from error
+        # A container and its streams refer to each other, which would keep the file open.
+        self._close = weakref.finalize(self, self.container.close)
+        self._close.atexit = False  # a thread may still be decoding then
         self.stream: Any = self.container.streams.best("video")
         if self.stream is None or self.stream.codec_context is None:
             raise EndosccError(f"Cannot read {self._path}: it holds no video that can be decoded.")
         self.codec: Any = self.stream.codec_context
         self.codec.thread_type = "AUTO"
         self.codec.options = {"max_pixels": str(MAX_SIDE**2)}
+
+    def _reopen(self) -> None:
+        self._close()
+        self._open()
 
     def _set_table(self, rows: Iterator[tuple[object, ...]]) -> None:
         self.table = np.fromiter(islice(rows, MAX_FRAMES + 1), _COLUMNS)
@@ -120,7 +128,7 @@ class Packets:
             with suppress(av.FFmpegError, ValueError):  # some containers cannot seek
                 if packets := self._seek(key, first):
                     return packets
-        self._open()
+        self._reopen()
         return islice(self._demux(), first, None)
 
     def _seek(self, key: int, first: int) -> Iterator[av.Packet] | None:

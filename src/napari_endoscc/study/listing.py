@@ -1,17 +1,19 @@
 """What a manifest, a folder tree or a COCO file says about files, before any is opened."""
 
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import Box
 from napari_endoscc.media.recording import Recording
 from napari_endoscc.study.examples import Example
 
-NAME_COLUMNS = ("label", "patient", "site", "cohort", "fold")
+NAME_COLUMNS = ("patient", "label", "site", "cohort", "fold")
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +84,9 @@ def make_listing(source: Path, rows: Iterable[Row], notes: Iterable[str] = ()) -
 
 
 def name_key(name: str) -> str:
-    """Equal for names that differ only by case, spaces or how an accent is encoded."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """Equal for names that differ only by case, spaces, encoding, or a last "." or ".0"."""
+    key = "".join(unicodedata.normalize("NFKC", name).casefold().split())
+    return re.sub(r"(?<=\d)\.0$|(?<=\w)\.$", "", key)
 
 
 def _other_spellings(names: Iterable[str | None]) -> dict[str, str]:
@@ -96,7 +99,8 @@ def _other_spellings(names: Iterable[str | None]) -> dict[str, str]:
 
 def _respell(row: Row, column: str, spellings: dict[str, str]) -> Row:
     name = getattr(row, column)
-    return replace(row, **{column: spellings.get(name, name)})
+    changes: dict[str, Any] = {column: spellings.get(name, name)}
+    return replace(row, **changes)
 
 
 def check_agreement(source: Path, rows: Iterable[Row]) -> None:

@@ -2,10 +2,13 @@
 
 import os
 import re
+import unicodedata
 from pathlib import Path
+from typing import Any
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import PATCH_SIZE, Box
+from napari_endoscc.media.opening import MEDIA_SUFFIXES
 from napari_endoscc.study.listing import NAME_COLUMNS, Listing, Row, make_listing, name_key
 from napari_endoscc.study.spreadsheet import read_table
 
@@ -26,22 +29,30 @@ def read_manifest(path: Path) -> Listing:
     header = [_column(title) for title in titles]
     if repeated := [name for name in _COLUMNS if header.count(name) > 1]:
         raise EndosccError(f"{path} has more than one {repeated[0]} column.")
-    rows = []
+    rows, notes = [], []
+    if unused := [title for title in titles if title and _column(title) not in _COLUMNS]:
+        notes.append(f"Columns of {path} not used: {', '.join(unused)}.")
     for number, cells in lines:
         try:
-            if cells != titles:  # tables joined end to end repeat their header
-                rows.append(_row(path.parent, _record(header, cells)))
+            record = _record(header, cells)
+            if cells == titles or _is_remark(path.parent, record):
+                notes.append(f"Left out line {number} of {path}, which names no file.")
+            else:
+                rows.append(_row(path.parent, record))
         except ValueError as error:
             raise EndosccError(f"{path}, line {number}: {error}.") from error
     if not rows:
         raise EndosccError(f"{path} has no rows under its header.")
-    unused = ", ".join(title for title in titles if title and _column(title) not in _COLUMNS)
-    return make_listing(path, rows, [f"Columns of {path} not used: {unused}."] if unused else [])
+    return make_listing(path, rows, notes)
 
 
 def listed_path(folder: Path, text: str) -> Path:
     """A path written with either slash, relative to `folder`."""
-    return Path(os.path.normpath(folder / text.replace("\\", "/")))
+    path, decomposed = (
+        Path(os.path.normpath(folder / unicodedata.normalize(form, text).replace("\\", "/")))
+        for form in ("NFC", "NFD")  # files copied from a Mac may store their accents apart
+    )
+    return decomposed if decomposed != path and decomposed.exists() else path
 
 
 def _column(title: str) -> str:
@@ -57,9 +68,21 @@ def _record(header: list[str], cells: list[str]) -> dict[str, str]:
     for column, text in record.items():
         if _SPREADSHEET_ERROR.fullmatch(text):
             raise ValueError(f"{column} holds the spreadsheet error {text}")
-        if re.search(r"[\n\0]", text):
-            raise ValueError(f"{column} runs over several lines. Is a quotation mark missing")
+        if "\n" in text:
+            raise ValueError(f"{column} runs over several lines; a quotation mark may be missing")
+        if re.search(r"[\0-\x08\x0e-\x1f]", text):
+            raise ValueError(f"{column} holds a control character")
     return record
+
+
+def _is_remark(folder: Path, record: dict[str, str]) -> bool:
+    """A total, a row of units or a footnote."""
+    if record["label"] or record["patient"]:
+        return False
+    path = listed_path(folder, record["path"])
+    return not record["path"] or not (
+        path.suffix.lower() in MEDIA_SUFFIXES or os.path.lexists(path)
+    )
 
 
 def _row(folder: Path, record: dict[str, str]) -> Row:
@@ -71,7 +94,7 @@ def _row(folder: Path, record: dict[str, str]) -> Row:
         box = Box(x, y, size or PATCH_SIZE)
     elif (x, y, size) != (None, None, None):
         raise ValueError("a patch needs both x and y, and a size above 0")
-    names = {column: record[column] or None for column in NAME_COLUMNS}
+    names: dict[str, Any] = {column: record[column] or None for column in NAME_COLUMNS}
     return Row(listed_path(folder, record["path"]), frame=frame, box=box, **names)
 
 

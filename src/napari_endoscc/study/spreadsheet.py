@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections.abc import Callable, Iterator
@@ -94,5 +95,6 @@ def _shown(cell: Any) -> str:
 
 
 def _clean(text: str) -> str:
-    """Drop the invisible characters that come with pasted text."""
+    """Compose accents, and drop the invisible characters that come with pasted text."""
+    text = unicodedata.normalize("NFC", text)
     return re.sub("[\u200b\u200e\u200f\u202a\u202c\ufeff]", "", text).strip()

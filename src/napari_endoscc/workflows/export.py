@@ -10,6 +10,7 @@ from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import is_patch_sized
 from napari_endoscc.media.opening import open_recording
 from napari_endoscc.methods.confidence import DEFAULT_TAU
+from napari_endoscc.methods.error_rate import check_threshold
 from napari_endoscc.methods.model import Device, Model
 from napari_endoscc.methods.model_file import load_model
 from napari_endoscc.progress import Progress
@@ -48,6 +49,7 @@ def export(
     `out/patches`, beside `out/coco` and `out/maps`, which would otherwise pass for classes.
     """
     progress, out = progress or Progress(), Path(out)
+    check_threshold(tau, None)
     if isinstance(model, Path | str):
         model = load_model(Path(model), device)
     with nullcontext(study) if isinstance(study, Study) else Study.open(study) as opened:

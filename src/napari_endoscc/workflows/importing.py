@@ -3,16 +3,17 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from napari_endoscc.errors import EndosccError
-from napari_endoscc.imaging.prepare import Modality, modality_of
-from napari_endoscc.media.fingerprint import fingerprint
+from napari_endoscc.imaging.prepare import Modality
 from napari_endoscc.media.opening import open_recording
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.catalogue import DETAILS
 from napari_endoscc.study.listing import Listing, Row, name_key
 from napari_endoscc.study.merging import merge
 from napari_endoscc.study.records import NewAnnotation, NewRecording
+from napari_endoscc.study.relinking import describe
 from napari_endoscc.study.settings import PATCH_SIZES
 from napari_endoscc.study.sources import is_study, is_table, read_listing, usual_modality
 from napari_endoscc.study.store import Study
@@ -105,13 +106,8 @@ def _read(path: Path, rows: list[Row], progress: Progress) -> list[_File]:
                 stills.setdefault(still, []).append(replace(row, frame=None))
         files = [file for still, own in stills.items() for file in _read(still, own, progress)]
     else:
-        new = NewRecording(
-            *(path, fingerprint(path), len(recording), recording.frame_shape),
-            modality=modality_of(recording[0]),  # which also proves that it decodes
-            identifier=recording.patient_id,
-            **{name: _detail(path, rows, name) for name in DETAILS},
-        )
-        files = [_File(new, [row for row in rows if row.label])]
+        details: dict[str, Any] = {name: _detail(path, rows, name) for name in DETAILS}
+        files = [_File(replace(describe(path), **details), [row for row in rows if row.label])]
     for warning in recording.warnings:
         progress.note(warning)
     return files
