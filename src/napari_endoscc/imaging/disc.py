@@ -36,7 +36,8 @@ def find_disc(grey: np.ndarray) -> Disc | None:
     fit = _fit(falls_to_black(grey), grey.shape)
     if fit.support < _CLEAR_SUPPORT:
         other = _fit(sharpest_steps(grey), grey.shape)
-        beyond_black_ring = fit.support > _MIN_SUPPORT and other.radius > fit.radius + _TOLERANCE
+        gap = other.radius - fit.radius - math.hypot(other.x - fit.x, other.y - fit.y)
+        beyond_black_ring = fit.support > _MIN_SUPPORT and gap > _TOLERANCE
         if other.support > fit.support and not beyond_black_ring:
             fit = other
     return _settle(fit, grey.shape) if fit.support > _MIN_SUPPORT else None
@@ -58,7 +59,9 @@ def _settle(fit: _Fit, shape: tuple[int, ...]) -> Disc:
     slack = 0.25 if fit.scatter < _CRISP else 1.5
     if offset - slack < spare < _USUAL_MARGIN + 0.15:
         return usual
-    return Disc(round(2 * fit.x) / 2, round(2 * fit.y) / 2, float(math.floor(fit.radius - 0.75)))
+    # Steps of two halve the chance of lying near a step; none falls on a whole or half pixel.
+    radius = 2.0 * math.floor((fit.radius - 1.75) / 2) + 1
+    return Disc(round(2 * fit.x) / 2, round(2 * fit.y) / 2, radius)
 
 
 @njit(cache=True, nogil=True)
@@ -125,7 +128,7 @@ def _least_squares(points: np.ndarray, chosen: np.ndarray, height: int, width: i
 
 @njit(cache=True, nogil=True)
 def _judge(points: np.ndarray, circle: Circle, height: int, width: int) -> tuple[float, float]:
-    """The share of the scan lines' crossings of the rim that were found, and their scatter.
+    """The share of the scan lines' crossings of the rim found beyond chance, and their scatter.
 
     Only the four diagonal arcs count, since the sides of a rectangle hug the rest.
     """
@@ -140,4 +143,5 @@ def _judge(points: np.ndarray, circle: Circle, height: int, width: int) -> tuple
         visible = 0 < x + radius * cos < width and 0 < y + radius * sin < height
         if visible and min(abs(cos), abs(sin)) > 0.4:
             expected += math.radians(radius) * LINES * (abs(cos) / height + abs(sin) / width)
-    return found / max(expected, LINES), math.sqrt(squares / max(found, 1))
+    chance = 3 * _TOLERANCE * len(points) / (LINES * (height + width))
+    return found / max(expected, LINES) - 2 * chance, math.sqrt(squares / max(found, 1))
