@@ -100,16 +100,13 @@ def test_masked_pixels_count_in_no_feature(describe):
     assert not np.array_equal(of_patch(describe, plane), masked)
 
 
-@pytest.mark.parametrize(
-    ("describe", "margin"), [(lbp_features, 3), (glcm_features, 0), (stats, 0)]
-)
-def test_a_window_of_a_frame_equals_the_same_pixels_alone(describe, margin):
+@pytest.mark.parametrize("describe", [lbp_features, glcm_features, stats])
+def test_a_window_of_a_frame_equals_the_same_pixels_alone(describe):
     plane = noise((476, 520))
     grid = half_overlapping(plane.shape, 100)
     dense = describe(plane[None], np.ones(plane.shape, bool), grid)
     for cell in [(0, 0), (3, 4), (4, 2), (7, 8)]:
-        x, y, size = grid.box(*cell)
-        patch = plane[y - margin : y + size + margin, x - margin : x + size + margin]
+        patch = plane[grid.slices(*cell)]
         np.testing.assert_allclose(dense[cell], of_patch(describe, patch), rtol=1e-6)
 
 

@@ -1,34 +1,33 @@
 """Counting per cell, so that overlapping windows share the work."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from napari_endoscc.imaging.grid import Grid
 from napari_endoscc.threads import in_bands
 
-# (planes, mask, top, left, cell height, cell width, counts[rows, columns, channels, bins])
+# (planes, mask, top, left, cell height, cell width, counts[rows, columns, channels, ...])
 CellKernel = Callable[[np.ndarray, np.ndarray, int, int, int, int, np.ndarray], None]
 
 
-def window_counts(
-    kernel: CellKernel, planes: np.ndarray, mask: np.ndarray, grid: Grid, bins: int
+def cell_counts(
+    kernel: CellKernel, planes: np.ndarray, mask: np.ndarray, grid: Grid, bins: tuple[int, ...]
 ) -> np.ndarray:
-    """Histograms (rows, columns, channels, bins) of windows that are whole numbers of steps."""
+    """Histograms (rows, columns, channels, *bins) of the cells, one step wide, under a grid."""
     top, left, height, width = map(int, (*grid.origin, *grid.step))
-    span = round(grid.window[0] / height)
-    rows, columns = grid.shape
-    cells = np.zeros((rows + span - 1, columns + span - 1, len(planes), bins), np.int32)
+    cells = np.zeros((*grid.tiles.shape, len(planes), *bins), np.int32)
     flags = mask.view(np.uint8)
 
     def count(first: int, stop: int) -> None:
         kernel(planes, flags, top + first * height, left, height, width, cells[first:stop])
 
     in_bands(count, len(cells), mask.size)
-    strips = cells[:rows]
-    for down in range(1, span):
-        strips = strips + cells[down : down + rows]
-    windows = strips[:, :columns]
-    for across in range(1, span):
-        windows = windows + strips[:, across : across + columns]
-    return windows
+    return cells
+
+
+def parts_of_windows(cells: np.ndarray, grid: Grid) -> Iterator[tuple[int, int, np.ndarray]]:
+    """For each place (down, across) within a window, the cell that every window has there."""
+    rows, columns = grid.shape
+    for down, across in np.ndindex(grid.span, grid.span):
+        yield down, across, cells[down : down + rows, across : across + columns]

@@ -4,6 +4,7 @@ The image is walked in small tiles of fixed stride. Every neighbour's offset and
 a compile-time constant, and one vectorised loop computes all 48 comparisons of a pixel.
 """
 
+from itertools import product
 from typing import Any
 
 import cv2
@@ -11,7 +12,7 @@ import numpy as np
 from numba import njit, types
 from numba.extending import intrinsic
 
-from napari_endoscc.features.cells import window_counts
+from napari_endoscc.features.cells import cell_counts, parts_of_windows
 from napari_endoscc.imaging.grid import Grid
 
 RINGS = ((1, 8), (2, 16), (3, 24))
@@ -22,13 +23,24 @@ _REACH = 3
 _TILE = 50
 _STRIDE = _TILE + 2 * _REACH
 _FIRST = _REACH * _STRIDE + _REACH
+_FIRST_BINS = (BINS[0] << 8) + (BINS[0] + BINS[1] << 16)
 _SURROUND = np.ones((2 * _REACH + 1,) * 2, np.uint8)
 
 
 def lbp_counts(planes: np.ndarray, usable: np.ndarray, grid: Grid) -> np.ndarray:
-    """Code counts (rows, columns, channels, 54) of pixels whose whole surround is usable."""
+    """Code counts (rows, columns, channels, 54) of pixels whose whole surround is usable.
+
+    The surround must also lie inside the window, so a window counts like a cut-out patch. Each
+    cell is counted in 3×3 zones, and a window leaves out the zones along its own rim.
+    """
     core = cv2.erode(usable.view(np.uint8), _SURROUND, borderValue=0)
-    return window_counts(_count_cells, planes, core, grid, LBP_PER_CHANNEL)
+    cells = cell_counts(_count_cells, planes, core, grid, (3, 3, LBP_PER_CHANNEL))
+    counts = np.zeros((*grid.shape, len(planes), LBP_PER_CHANNEL), np.int32)
+    zones = [range(place == 0, 3 - (place == grid.span - 1)) for place in range(grid.span)]
+    for down, across, part in parts_of_windows(cells, grid):
+        for zone_y, zone_x in product(zones[down], zones[across]):
+            counts += part[..., zone_y, zone_x, :]
+    return counts
 
 
 def lbp_features(planes: np.ndarray, usable: np.ndarray, grid: Grid) -> np.ndarray:
@@ -98,7 +110,7 @@ def _code(bits: np.uint32, points: int) -> np.uint32:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _encode(tile: np.ndarray, codes: np.ndarray, length: int) -> None:
-    """Pack each pixel's codes: the two small rings jointly in the low byte, the large above."""
+    """Pack each pixel's codes, with one byte for each ring's bin."""
     for i in range(length):
         at = _FIRST + i
         small = _four_bits(tile, at, _SMALL, 0) | _four_bits(tile, at, _SMALL, 1)
@@ -107,7 +119,9 @@ def _encode(tile: np.ndarray, codes: np.ndarray, length: int) -> None:
         large = _four_bits(tile, at, _LARGE, 0) | _four_bits(tile, at, _LARGE, 1)
         large |= _four_bits(tile, at, _LARGE, 2) | _four_bits(tile, at, _LARGE, 3)
         large |= _four_bits(tile, at, _LARGE, 4) | _four_bits(tile, at, _LARGE, 5)
-        codes[i] = _code(small, 8) * BINS[1] + _code(medium, 16) + (_code(large, 24) << 8)
+        codes[i] = (
+            _FIRST_BINS + _code(small, 8) + (_code(medium, 16) << 8) + (_code(large, 24) << 16)
+        )
 
 
 @njit(cache=True, nogil=True)
@@ -121,24 +135,27 @@ def _count_cells(
     counts: np.ndarray,
 ) -> None:
     tile = np.zeros((_STRIDE + 1) * _STRIDE, np.float32)
-    codes = np.empty(_TILE * _STRIDE, np.uint16)
-    joint = np.empty(BINS[0] * BINS[1], np.int32)
+    codes = np.empty(_TILE * _STRIDE, np.uint32)
     for row, channel, column in np.ndindex(len(counts), len(planes), counts.shape[1]):
-        y0, y1 = max(top + row * height, _REACH), min(top + (row + 1) * height, len(core) - _REACH)
-        x0 = max(left + column * width, _REACH)
-        x1 = min(left + (column + 1) * width, core.shape[1] - _REACH)
-        histogram = counts[row, column, channel]
-        large = histogram[BINS[0] + BINS[1] :]
-        joint[:] = 0
-        for y in range(y0, y1, _TILE):
-            for x in range(x0, x1, _TILE):
-                rows, columns = min(_TILE, y1 - y), min(_TILE, x1 - x)
+        ys = _zone_edges(top + row * height, height, core.shape[0])
+        xs = _zone_edges(left + column * width, width, core.shape[1])
+        for y in range(ys[0], ys[3], _TILE):
+            for x in range(xs[0], xs[3], _TILE):
+                rows, columns = min(_TILE, ys[3] - y), min(_TILE, xs[3] - x)
                 _load(planes[channel], y - _REACH, x - _REACH, rows, columns, tile)
                 _encode(tile, codes, rows * _STRIDE)
-                _tally(codes, core, y, x, rows, columns, joint, large)
-        for small, medium in np.ndindex(BINS[0], BINS[1]):
-            histogram[small] += joint[small * BINS[1] + medium]
-            histogram[BINS[0] + medium] += joint[small * BINS[1] + medium]
+                for zone_y, zone_x in np.ndindex(3, 3):
+                    down = range(max(ys[zone_y], y), min(ys[zone_y + 1], y + rows))
+                    across = range(max(xs[zone_x], x), min(xs[zone_x + 1], x + columns))
+                    histogram = counts[row, column, channel, zone_y, zone_x]
+                    _tally(codes, y * _STRIDE + x, core, down, across, histogram)
+
+
+@_inlined
+def _zone_edges(start: int, length: int, limit: int) -> tuple[int, int, int, int]:
+    """A cell's rim, middle and rim along one axis, less the image's own border."""
+    stop = start + length
+    return max(start, _REACH), start + _REACH, stop - _REACH, min(stop, limit - _REACH)
 
 
 @_inlined
@@ -152,17 +169,16 @@ def _load(plane: np.ndarray, y: int, x: int, rows: int, columns: int, tile: np.n
 @_inlined
 def _tally(
     codes: np.ndarray,
+    corner: int,
     core: np.ndarray,
-    y: int,
-    x: int,
-    rows: int,
-    columns: int,
-    joint: np.ndarray,
-    large: np.ndarray,
+    down: range,
+    across: range,
+    histogram: np.ndarray,
 ) -> None:
-    for row in range(rows):
-        for column in range(columns):
-            if core[np.uint64(y + row), np.uint64(x + column)]:
-                code = codes[np.uint64(row * _STRIDE + column)]
-                joint[np.uint8(code)] += 1
-                large[np.uint8(code >> 8)] += 1
+    for y in down:
+        for x in across:
+            if core[np.uint64(y), np.uint64(x)]:
+                code = codes[np.uint64(y * _STRIDE + x - corner)]
+                histogram[np.uint8(code)] += 1
+                histogram[np.uint8(code >> 8)] += 1
+                histogram[np.uint8(code >> 16)] += 1

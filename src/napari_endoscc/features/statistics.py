@@ -1,9 +1,11 @@
 """First-order statistics: mean, variance and entropy of each channel."""
 
+from functools import reduce
+
 import numpy as np
 from numba import njit
 
-from napari_endoscc.features.cells import window_counts
+from napari_endoscc.features.cells import cell_counts, parts_of_windows
 from napari_endoscc.imaging.grid import Grid
 
 STATISTICS_PER_CHANNEL = 3
@@ -11,7 +13,8 @@ STATISTICS_PER_CHANNEL = 3
 
 def intensity_counts(planes: np.ndarray, usable: np.ndarray, grid: Grid) -> np.ndarray:
     """The 256-bin histogram of each window's usable pixels."""
-    return window_counts(_count_cells, planes, usable, grid, 256)
+    cells = cell_counts(_count_cells, planes, usable, grid, (256,))
+    return reduce(np.add, (part for _, _, part in parts_of_windows(cells, grid)))
 
 
 def statistics(counts: np.ndarray) -> np.ndarray:

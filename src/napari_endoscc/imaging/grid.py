@@ -27,6 +27,17 @@ class Grid:
         origin = ((height - window) % step // 2, (width - window) % step // 2)
         return cls(origin, (step, step), (window, window), (rows, columns))
 
+    @property
+    def span(self) -> int:
+        """How many steps wide a window is."""
+        return round(self.window[0] / self.step[0])
+
+    @property
+    def tiles(self) -> "Grid":
+        """The same area as cells one step wide, for windows that are whole numbers of steps."""
+        rows, columns = (count + self.span - 1 for count in self.shape)
+        return Grid(self.origin, self.step, self.step, (rows, columns))
+
     def centres(self, axis: int) -> np.ndarray:
         """Cell centres along one axis, where pixel centres lie on whole numbers."""
         first = self.origin[axis] + (self.window[axis] - 1) / 2

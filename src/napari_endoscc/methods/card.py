@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from napari_endoscc.imaging.prepare import Modality
+from napari_endoscc.study.settings import PATCH_SIZES
 
 MAX_CLASSES = 64
 
@@ -19,7 +20,9 @@ class ModelCard(BaseModel):
     colours: dict[str, Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]]
     modality: Modality
     in_colour: bool
-    patch_size: int | None = Field(ge=8, le=2048)  # None when trained on whole frames
+    patch_size: int | None = Field(
+        ge=PATCH_SIZES[0], le=PATCH_SIZES[-1]
+    )  # None when trained on whole frames
     resolution: tuple[int, int]  # the commonest height and width of the training images
     patients: int  # 0 when the data names none
     examples: dict[str, int]

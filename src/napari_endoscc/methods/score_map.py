@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from napari_endoscc.features.cells import parts_of_windows
 from napari_endoscc.imaging.grid import Grid
 from napari_endoscc.methods.confidence import Scores
 
@@ -27,14 +28,12 @@ class ScoreMap:
 
 def project_windows(grid: Grid, windows: Scores) -> tuple[Grid, Scores]:
     """Average overlapping windows onto tiles one step wide."""
-    span = round(grid.window[0] / grid.step[0])
-    rows, columns = grid.shape
-    tiles = Grid(grid.origin, grid.step, grid.step, (rows + span - 1, columns + span - 1))
+    tiles = grid.tiles
 
     def spread(values: np.ndarray) -> np.ndarray:
         total = np.zeros(tiles.shape + values.shape[2:])
-        for down, across in np.ndindex(span, span):
-            total[down : down + rows, across : across + columns] += values
+        for _, _, part in parts_of_windows(total, grid):
+            part += values
         return total
 
     count = spread(windows.assessable)

@@ -16,6 +16,7 @@ from napari_endoscc.methods.card import MAX_CLASSES, ModelCard
 from napari_endoscc.methods.model import Method
 from napari_endoscc.study.classes import colours_for
 from napari_endoscc.study.examples import Example, Examples
+from napari_endoscc.study.settings import PATCH_SIZES
 
 _LIBRARIES = ("napari-endoscc", "numpy", "numba", "scikit-learn", "torch", "timm")
 _IMAGES_SAMPLED = 3
@@ -38,6 +39,12 @@ def begin_training(method: Method, examples: Examples, seed: int) -> tuple[Examp
         for part in range(_IMAGES_SAMPLED)
     ]
     images = [read_frame(example.path, example.frame) for example in sampled]
+    patch_size = _patch_size(examples.rows, images)
+    if patch_size is not None and patch_size not in PATCH_SIZES:
+        raise EndosccError(
+            f"The patches are {patch_size} pixels wide. Training takes patches of "
+            f"{PATCH_SIZES[0]} to {PATCH_SIZES[-1]} pixels."
+        )
     colours = {**colours_for(classes), **examples.colours}
     card = ModelCard(
         method=method.name,
@@ -47,7 +54,7 @@ def begin_training(method: Method, examples: Examples, seed: int) -> tuple[Examp
         colours={name: colours[name] for name in classes},
         modality=examples.modality,
         in_colour=examples.modality == "nbi" and all(modality_of(i) == "nbi" for i in images),
-        patch_size=_patch_size(examples.rows, images),
+        patch_size=patch_size,
         resolution=Counter(image.shape[:2] for image in images).most_common(1)[0][0],
         patients=len(examples.patients),
         examples={name: counts[name] for name in classes},
