@@ -17,6 +17,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_endoscc.gui.opening import can_open
+from napari_endoscc.gui.process import prepare_process
 from napari_endoscc.gui.status_bar import StatusBar
 from napari_endoscc.gui.workspace import Workspace
 
@@ -25,9 +26,9 @@ PANELS: dict[str, str] = {
     "Data": "data.panel.DataPanel",
     "Quality": "quality.panel.QualityPanel",
     "Annotate": "annotate.panel.AnnotatePanel",
-    # "Review": "review_panel.ReviewPanel",
+    "Review": "review.panel.ReviewPanel",
     "Train": "train.panel.TrainPanel",
-    # "Evaluate": "evaluate_panel.EvaluatePanel",
+    "Evaluate": "evaluate.panel.EvaluatePanel",
     "Inspect": "inspect.panel.InspectPanel",
 }
 STEPS_IN_A_ROW = 4
@@ -37,6 +38,7 @@ WIDTH = 380
 class Dock(QWidget):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__()
+        prepare_process()
         # napari's guard against private access would slow every event during playback.
         self.workspace = Workspace(getattr(napari_viewer, "__wrapped__", napari_viewer))
         self.status = StatusBar(self.workspace.jobs)

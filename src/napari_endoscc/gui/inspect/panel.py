@@ -6,8 +6,11 @@ import numpy as np
 from qtpy.QtCore import QEvent, QSignalBlocker
 from qtpy.QtWidgets import QCheckBox
 
+from napari_endoscc.gui.inspect.blanking import BlankingView
 from napari_endoscc.gui.inspect.errors import ErrorFinder
 from napari_endoscc.gui.inspect.legend import Legend, verdict
+from napari_endoscc.gui.inspect.similar import SimilarView
+from napari_endoscc.gui.inspect.superpixels import SuperpixelView
 from napari_endoscc.gui.inspect.threshold import ThresholdControls
 from napari_endoscc.gui.inspect.timeline import Timeline
 from napari_endoscc.gui.maps.layers import ACTIVATION, KINDS
@@ -45,12 +48,17 @@ class InspectPanel(Panel):
         self.threshold = ThresholdControls(workspace)
         self.timeline = Timeline(workspace)
         self.errors = ErrorFinder(workspace)
+        self.superpixels = SuperpixelView(workspace)
+        self.similar, self.blanking = SimilarView(workspace), BlankingView(workspace)
         self.comparison = Comparison(workspace)
         boxes = list(self.kinds.values())
         self.controls = Stack(
             *(row(*boxes[:2]), row(*boxes[2:]), form({"Class": self.class_name}), self.legend),
             *(self.threshold, self.frame_result, self.timeline, self.under_cursor),
             Fold("Where model and label differ", self.errors),
+            Fold("Superpixels and areas", self.superpixels),
+            Fold("Similar training examples", self.similar),
+            Fold("Blanking check", self.blanking),
             Fold("Compare with a second model", self.comparison),
         )
         self.add(self.missing, self.controls)

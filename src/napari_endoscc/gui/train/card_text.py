@@ -1,6 +1,6 @@
 """A model's card in plain words."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ def card_text(model: Model) -> str:
         f"Classes (examples): {', '.join(classes)}",
     ]
     if card.evaluation:
-        lines += ["Evaluation:", *_figures(card.evaluation, depth=1)]
+        lines += ["Evaluation:", *_evaluation(card.evaluation)]
     elif model.held_out is not None and card.patients:
         lines += _held_out_recalls(model.held_out, card.classes)
     else:
@@ -43,11 +43,10 @@ def _held_out_recalls(held_out: HeldOut, classes: tuple[str, ...]) -> Iterator[s
         )
 
 
-def _figures(figures: Mapping[str, Any], depth: int) -> Iterator[str]:
-    for name, value in figures.items():
-        label = f"{'  ' * depth}{name.replace('_', ' ')}:"
-        if isinstance(value, Mapping):
-            yield label
-            yield from _figures(value, depth + 1)
-        elif value is not None:
-            yield f"{label} {value:.3g}" if isinstance(value, float) else f"{label} {value}"
+def _evaluation(summary: dict[str, Any]) -> list[str]:
+    from napari_endoscc.report.summary import card_lines
+
+    try:
+        return [f"  {line}" for line in card_lines(summary)]
+    except (LookupError, TypeError, ValueError):  # a model file may hold any JSON here
+        return ["  not in a form that this version can read"]

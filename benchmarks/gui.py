@@ -1,0 +1,191 @@
+"""The dock's cost at start-up, playback with a map, redraws, and stalls of the GUI thread.
+
+`--cold` also compiles every kernel afresh, as on a first run. That takes a few minutes.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import astuple
+from pathlib import Path
+
+from benchmarks.harness import Row, print_rows
+from tests.virtual_display import ensure_display
+
+PLAYED_FRAMES = 48
+PROBE_RATE = 12  # frames a second, the fastest that CLE probes record
+
+
+def measure(cold=False):
+    """In a process of its own, since first imports are among what is measured."""
+    ensure_display()
+    with tempfile.TemporaryDirectory() as folder:
+        _write_data(Path(folder))
+        settings = {"NAPARI_CONFIG": f"{folder}/napari.yaml", "XDG_CONFIG_HOME": folder}
+        if cold:
+            settings["NUMBA_CACHE_DIR"] = f"{folder}/kernels"
+        command = [sys.executable, "-m", "benchmarks.gui", "--in", folder]
+        subprocess.run(command, env=os.environ | settings, check=True)
+        return [Row(*row) for row in json.loads(Path(folder, "rows.json").read_text())]
+
+
+def _write_data(folder):
+    import tifffile
+
+    from napari_endoscc.samples.cle import cle_sequence
+    from napari_endoscc.samples.writers import write_cle_samples, write_nbi_samples
+
+    write_nbi_samples(folder / "nbi", patients=2, frames=1, patches=5, shape=(1072, 1920))
+    write_cle_samples(folder / "cle", patients=4, frames=4, artefact_share=0)
+    frames = cle_sequence(9, PLAYED_FRAMES, carcinoma=True).frames
+    tifffile.imwrite(folder / "played.tif", frames, metadata={"axes": "TYX"})
+
+
+class Session:
+    def __init__(self, folder):
+        import napari
+        from qtpy.QtCore import QEventLoop, Qt, QTimer
+
+        self.folder, self.rows = folder, []
+        self.viewer = napari.Viewer()
+        self.viewer.window.resize(1366, 768)
+        self._loop, self._beats, self._done = QEventLoop(), [], None
+        self._heart = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+        self._heart.timeout.connect(self._beat)
+        self._heart.start()
+        self.until(lambda: True)
+
+    def _beat(self):
+        self._beats.append(time.perf_counter())
+        if self._done and self._done():
+            self._done = None
+            self._loop.quit()
+
+    def until(self, done):
+        self._done = done
+        self._loop.exec()
+
+    def settle(self):
+        for _ in range(3):  # one job's end may start another, and the last one draws
+            self.until(lambda: not self.workspace.jobs.active)
+
+    def timed(self, action, done):
+        """Milliseconds from an action until its result has been drawn."""
+        start = time.perf_counter()
+        action()
+        self.until(done)
+        self.until(lambda: True)
+        return 1000 * (time.perf_counter() - start)
+
+    def stall(self, name, action):
+        self._beats = [time.perf_counter()]
+        action()
+        self.settle()
+        gaps = [b - a for a, b in zip(self._beats, self._beats[1:], strict=False)]
+        self.rows.append(Row(f"Longest stall: {name}", 1000 * max(gaps)))
+
+    def open_dock(self):
+        def add():
+            self.dock = self.viewer.window.add_plugin_dock_widget("napari-endoscc")[1]
+
+        self.rows.append(Row("Opening the dock", self.timed(add, lambda: True)))
+        self.workspace = self.dock.workspace
+        self.workspace.message.connect(lambda text, bad: bad and print(text, file=sys.stderr))
+        self.workspace.set_live(False)
+
+    def open_study(self, modality):
+        self.workspace.create_study(self.folder / f"{modality}.endoscc")
+        manifest = self.folder / modality / "manifest.csv"
+        self.stall(
+            f"adding {modality.upper()} files", lambda: self.workspace.open_paths([manifest])
+        )
+
+    def train(self, method):
+        from napari_endoscc.methods.registry import parse_method
+
+        options = parse_method(method)
+        self.stall(f"training `{method}`", lambda: self.workspace.trainer.train(options))
+
+    def refit(self):
+        workspace, redraws = self.workspace, []
+        study, refitted = workspace.study, []
+        self.stall("first live map, importing PyTorch", lambda: workspace.set_live(True))
+        workspace.model_changed.connect(lambda: refitted.append(time.perf_counter()))
+
+        def click(x):
+            before = workspace.model
+            study.add_patch(study.recording_at(workspace.place[0]).id, 0, x, 400, "healthy")
+            self.until(lambda: workspace.maps.shown[0][0].model is not before)
+            self.until(lambda: True)
+            redraws.append(1000 * (time.perf_counter() - refitted[-1]))
+
+        self.stall("five live refits", lambda: [click(x) for x in range(1100, 1600, 100)])
+        self.rows.append(Row("Redraw of a 1920×1072 map after a refit, median", sorted(redraws)[2]))
+        moves = [
+            self.timed(lambda t=t: workspace.set_tau(t), lambda: True) for t in (0.5, 0.7, 0.9)
+        ]
+        self.rows.append(Row("Redraw of that map after moving τ, median", sorted(moves)[1]))
+        workspace.set_live(False)
+
+    def play(self, rate):
+        """Milliseconds a frame at napari's own playback. Only frames with their map count."""
+        from napari.settings import get_settings
+
+        workspace, seen = self.workspace, []
+
+        def drawn(_):
+            if workspace.model is None or workspace.maps.shown:
+                seen.append(workspace.frame)
+
+        workspace.go_to(0)
+        self.settle()
+        get_settings().application.playback_fps = rate
+        view = self.viewer.window._qt_viewer
+        view.canvas.events.draw.connect(drawn)
+        start = time.perf_counter()
+        view.dims.play(0, fps=rate, loop_mode="once")
+        self.until(lambda: workspace.frame == PLAYED_FRAMES - 1 or not view.dims.is_playing)
+        elapsed = time.perf_counter() - start
+        view.dims.stop()
+        view.canvas.events.draw.disconnect(drawn)
+        return 1000 * elapsed / max(len(set(seen)), 1)
+
+    def playback(self, name):
+        workspace, model = self.workspace, self.workspace.model
+        workspace.set_model(None)
+        workspace.show(self.folder / "played.tif")
+        self.settle()
+        bare = {rate: self.play(rate) for rate in (PROBE_RATE, 1000)}
+        workspace.set_model(model)
+        work = f"Playing CLE with the `{name}` map, a frame"
+        first = self.play(PROBE_RATE)
+        self.rows.append(Row(f"{work}: first pass at {PROBE_RATE} fps", first, bare[PROBE_RATE]))
+        self.rows.append(Row(f"{work}: second pass, uncapped", self.play(1000), bare[1000]))
+
+
+def _run(folder):
+    session = Session(folder)
+    session.open_dock()
+    session.open_study("nbi")
+    session.train("texture")
+    session.refit()
+    session.open_study("cle")
+    for method in ("ppf:epochs=3", "embedding"):
+        session.train(method)
+        session.playback(method.partition(":")[0])
+    (folder / "rows.json").write_text(json.dumps([astuple(row) for row in session.rows]))
+    session.viewer.close()
+
+
+def main():
+    if "--in" in sys.argv:
+        _run(Path(sys.argv[-1]))
+    else:
+        print_rows(measure(cold="--cold" in sys.argv))
+
+
+if __name__ == "__main__":
+    main()
