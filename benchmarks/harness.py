@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,21 +48,25 @@ def _amount(value, unit):
     return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
-def run_command(*arguments):
-    """Run `endoscc` in a new process. Returns its seconds, and its peak memory in MB."""
-    start = time.perf_counter()
-    command = [sys.executable, "-m", "napari_endoscc", *map(str, arguments)]
-    with tempfile.TemporaryFile() as log:
-        process = subprocess.Popen(command, stdout=log, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        if status:
-            log.seek(0)
-            raise RuntimeError(log.read().decode())
-    return time.perf_counter() - start, peak_megabytes(usage)
+# A process inherits its parent's peak memory, so a small one stands between us and the work.
+_MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print(time.perf_counter() - start, peak / (2**20 if sys.platform == "darwin" else 2**10))
+"""
 
 
-def peak_megabytes(usage):
-    return usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def run_module(module, *arguments):
+    """Run `python -m module` afresh. Returns its seconds, peak memory in MB and output."""
+    command = [sys.executable, "-c", _MEASURE, sys.executable, "-m", module, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        raise RuntimeError(done.stdout + done.stderr)
+    *output, last = done.stdout.splitlines()
+    seconds, megabytes = map(float, last.split())
+    return seconds, megabytes, "\n".join(output)
 
 
 def hd_frames(count):

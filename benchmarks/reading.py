@@ -21,15 +21,16 @@ CLE_FRAME = np.random.default_rng(0).integers(-100, 8000, (576, 576), np.int16)
 HD_FRAMES = 50
 
 
-def hd_frames():
+def panned_frames():
     """A slow pan over a real NBI frame."""
     image = cv2.resize(read_frame(find_media(DATA / "nbi-contact")[0]), (2200, 1300))
     return [image[4 * n : 4 * n + 1080, 5 * n : 5 * n + 1920].copy() for n in range(HD_FRAMES)]
 
 
 def encode_plainly(path, frames, **options):
+    height, width = frames[0].shape[:2]
     with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", 25, options=options, width=1920, height=1080)
+        stream = container.add_stream("libx264", 25, options=options, width=width, height=height)
         for frame in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         container.mux(stream.encode())
@@ -118,7 +119,7 @@ def video_rows(clip, frames):
 
 def measure():
     with tempfile.TemporaryDirectory() as name:
-        folder, frames = Path(name), hd_frames()
+        folder, frames = Path(name), panned_frames()
         clip = folder / "clip.mp4"
         encode_plainly(clip, frames, preset="superfast", b="20M", bf="2", g="25")
         return [
