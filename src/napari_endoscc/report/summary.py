@@ -34,6 +34,23 @@ def sentences(figures: Figures, positive: str | None) -> list[str]:
     ]
 
 
+def card_lines(summary: Figures) -> list[str]:
+    """`ModelCard.evaluation` in words."""
+    whom = counted(summary["patients"], "patient") if summary["patients"] else "no named patients"
+    lines = [
+        f"Tested on {counted(summary['cases'], 'case')} of {whom} ({summary['scheme']})",
+        f"Accuracy: {with_interval(summary['accuracy'], summary['accuracy_interval'])}",
+        f"Abstained: {breakdown(summary)}",
+        f"Accuracy of accepted: {percent(summary['accepted_accuracy'])}",
+    ]
+    optional = ("balanced_accuracy", "sensitivity", "specificity")
+    return lines + [
+        f"{key.replace('_', ' ').capitalize()}: {percent(summary[key])}"
+        for key in optional
+        if summary[key] is not None
+    ]
+
+
 def breakdown(counts: dict[str, int]) -> str:
     parts = [
         f"{counts[key]:,} {key.replace('_', ' ')}"
