@@ -1,3 +1,4 @@
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,6 +9,7 @@ from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import Box, Disc
 from napari_endoscc.study.classes import CLE_CLASSES, NBI_CLASSES, colours_for, preset_positive
 from napari_endoscc.study.records import NewAnnotation
+from napari_endoscc.study.searching import frames_to_search
 from napari_endoscc.study.store import Study
 
 
@@ -171,3 +173,37 @@ def test_threads_share_a_study(tmp_path):
 
     with ThreadPoolExecutor(4) as pool:
         assert max(pool.map(work, range(40))) == len(labels_in(study)) == 40
+
+
+def test_the_search_starts_with_the_least_labelled_patient_and_skips_excluded_frames(tmp_path):
+    study, first, second = small_study(tmp_path)
+    study.add_annotations([NewAnnotation(second, HEALTHY)])
+    study.set_excluded((first, frame) for frame in range(9))
+    study.add_patch(first, 9, 0, 0, HEALTHY)
+    study.add_proposals([(first, 9, Box(200, 0), None)])
+    study.skip_proposals([study.proposals()[0].id])
+    assert frames_to_search(study, 1) == [(study.recording(first), 9, [Box(0, 0), Box(200, 0)])]
+    assert {entry.id for entry, _, _ in frames_to_search(study, 6, "007")} == {second}
+
+
+def test_counts_follow_every_edit_and_equal_the_examples(tmp_path):
+    study, first, second = small_study(tmp_path)
+    for edit in (
+        lambda: study.add_annotations(
+            [NewAnnotation(first, HEALTHY), NewAnnotation(second, PLAQUE, 2)]
+        ),
+        lambda: study.set_excluded([(first, 3)]),
+        lambda: study.rename_class(HEALTHY, "normal"),
+        lambda: study.set_details([second], patient=" ann"),
+        study.undo,
+        lambda: study.correct(study.places(first), VESSELS),
+    ):
+        before = study.counts()
+        edit()
+        assert (
+            before
+            != study.counts()
+            == Counter((row.patient, row.label) for row in study.examples())
+        )
+    study.set_details([second], patient=" ann")
+    assert study.examples().patients == {"Ann"}

@@ -27,7 +27,7 @@ class FrameLabels(QWidget):
             "X": self._toggle_excluded,
         }
         buttons = row(
-            Button("Frame", self._label_frame, "Give this frame the chosen class (F)"),
+            Button("Label frame", self._label_frame, "Give this frame the chosen class (F)"),
             self._range,
             Button("Whole", self._label_sequence, "Give the whole sequence the chosen class (W)"),
             self._clear,

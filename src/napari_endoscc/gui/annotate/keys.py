@@ -38,10 +38,11 @@ def canvas_of(panel: QWidget) -> QWidget | None:
 class Keys(QObject):
     """Active while the panel is on show, except where the user is typing."""
 
-    def __init__(self, panel: QWidget, bindings: Bindings) -> None:
+    def __init__(self, panel: QWidget, bindings: Bindings, *inner: QWidget) -> None:
         super().__init__(panel)
         self._panel, self._bindings = panel, bindings
-        panel.installEventFilter(self)
+        for widget in (panel, *inner):
+            widget.installEventFilter(self)
         QApplication.instance().focusChanged.connect(self._follow_focus)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:

@@ -13,20 +13,20 @@ from napari_endoscc.gui.annotate.pointer import Pointer
 from napari_endoscc.gui.annotate.reader_form import ReaderForm
 from napari_endoscc.gui.annotate.reading import Reading
 from napari_endoscc.gui.annotate.undo import UndoButtons
-from napari_endoscc.gui.widgets import Fold, Panel, Text, column, row
+from napari_endoscc.gui.widgets import Fold, Panel, Text, column
 from napari_endoscc.gui.workspace import Workspace
 
 HELP = {
     "1 2 3 …": "choose a class",
-    "Click": "add a patch (Ctrl: even on another)",
+    "Click": "add a patch (Ctrl: overlap)",
     "Drag": "move a patch, or the view",
     "Shift+drag": "outline a region to fill",
-    "Delete, E": "delete, relabel the patch pointed at",
+    "Delete, E": "delete, relabel at the pointer",
     "A D, ← →": "previous, next frame",
     "Q, S": "previous, next sequence",
-    "F, R R, W": "label frame, range, whole sequence",
-    "C, X": "clear the frame's label, exclude it",
-    "Ctrl+Z": "undo (with Shift: redo)",
+    "F, R R, W": "label frame, range, whole",
+    "C, X": "clear label, exclude frame",
+    "Ctrl+Z, H": "undo, see the whole frame",
 }
 
 
@@ -47,7 +47,7 @@ class AnnotatePanel(Panel):
             self.reader,
             self.classes,
             self.frame_labels,
-            row(self.undo),
+            self.undo,
             Fold("Keys", _key_list(), expanded=True),
             Fold("Counts by patient", self.counts, expanded=True),
             self.editor,
@@ -74,6 +74,7 @@ class AnnotatePanel(Panel):
             **self.frame_labels.keys,
             **self.undo.keys,
             **dict.fromkeys(("Del", "Backspace"), lambda: self.pointer and self.pointer.delete()),
+            "H": self._workspace.viewer.reset_view,
             "E": lambda: self.pointer and self.pointer.relabel(),
             **dict.fromkeys(("D", "Right"), partial(step, 1)),
             **dict.fromkeys(("A", "Left"), partial(step, -1)),
@@ -101,5 +102,5 @@ def _key_list() -> QWidget:
     grid.setColumnStretch(1, 1)
     for line, (keys, effect) in enumerate(HELP.items()):
         grid.addWidget(QLabel(f"<b>{keys}</b>"), line, 0)
-        grid.addWidget(QLabel(effect), line, 1)
+        grid.addWidget(Text(effect), line, 1)
     return holder

@@ -12,8 +12,10 @@ from napari_endoscc.imaging.geometry import Box
 from napari_endoscc.study.consensus import Place, places
 
 PATCHES = "Patches"
-EDGE_SHARE = 0.03
-_TEXT = {"string": "{caption}", "color": "white", "size": 8, "anchor": "center"}
+EDGE_SHARE = 0.04
+PALE = 150  # a caption is black on tissue brighter than this
+# In a corner, to leave the tissue in view.
+_TEXT = {"string": "{caption}", "color": {"feature": "ink"}, "size": 7, "anchor": "upper_left"}
 
 
 class _Mark(NamedTuple):
@@ -32,6 +34,7 @@ class PatchLayer(QObject):
         self._workspace, self._reading = workspace, Reading.of(workspace)
         self.patches: list[Place] = []
         self._marks: list[_Mark] = []
+        self._pointed_out: Place | None = None
         workspace.frame_changed.connect(self.refresh)
         workspace.study_edited.connect(self.refresh)
         self._reading.reader_changed.connect(self.refresh)
@@ -52,11 +55,19 @@ class PatchLayer(QObject):
         nearest = min(self.patches, key=reach, default=None)
         return nearest if nearest and reach(nearest) <= 0.5 else None
 
+    def point_out(self, place: Place | None) -> None:
+        """Outline a patch even if it has no label, as a proposal has not."""
+        self._pointed_out = place
+        self.refresh()
+
     def refresh(self) -> None:
         spot = self._reading.spot
         labels = spot.study.annotations_on(spot.recording.id, spot.frame) if spot else []
         self.patches = [self._reading.visible(one) for one in places(a for a in labels if a.box)]
         marks = [self._mark(patch) for patch in self.patches]
+        if spot and (extra := self._pointed_out) and not extra.opinions and extra.box:
+            is_here = (extra.recording, extra.frame) == (spot.recording.id, spot.frame)
+            marks += [self._mark(extra)] * (is_here and extra.box not in self.boxes)
         if self._workspace.frames is None:
             self._workspace.canvas.remove(PATCHES)
         elif marks or self._workspace.canvas.get(PATCHES) is not None:
@@ -66,7 +77,7 @@ class PatchLayer(QObject):
         """The layer, made again if the user has deleted it."""
         layer = self._workspace.canvas.get(PATCHES)
         if layer is None:
-            layer = Shapes(name=PATCHES, ndim=2, features=_captions([]), text=_TEXT, opacity=1)
+            layer = Shapes(name=PATCHES, ndim=2, features=self._captions([]), text=_TEXT, opacity=1)
             self._workspace.canvas.add(layer)
             # napari's own tools would change the picture and not the study.
             layer.events.editable.connect(lambda: setattr(layer, "editable", False))
@@ -95,13 +106,22 @@ class PatchLayer(QObject):
                 edge_width=[EDGE_SHARE * mark.box.size for mark in new],
                 face_color="transparent",
             )
-            layer.features = _captions(self._marks)
+            layer.features = self._captions(self._marks)
 
-
-def _captions(marks: list[_Mark]) -> dict[str, np.ndarray]:
-    return {"caption": np.array([mark.caption for mark in marks], dtype=object)}
+    def _captions(self, marks: list[_Mark]) -> dict[str, np.ndarray]:
+        frames = self._workspace.frames
+        assert frames is not None
+        pixels = frames[self._workspace.frame]
+        above = (pixels[max(mark.box.y - 10, 0) :, mark.box.slices[1]][:1] for mark in marks)
+        inks = [
+            "black" if row.size and row.dtype == np.uint8 and row.mean() > PALE else "white"
+            for row in above
+        ]
+        captions = [mark.caption for mark in marks]
+        return {"caption": np.array(captions, dtype=object), "ink": np.array(inks, dtype=object)}
 
 
 def _corners(box: Box) -> np.ndarray:
     square = np.array([[0, 0], [0, 1], [1, 1], [1, 0]])
-    return square * box.size + (box.y - 0.5, box.x - 0.5)
+    edge = EDGE_SHARE * box.size  # drawn inside the patch, so that neighbours both show
+    return square * (box.size - edge) + (box.y - 0.5 + edge / 2, box.x - 0.5 + edge / 2)

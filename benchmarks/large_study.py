@@ -1,0 +1,144 @@
+"""The dock with 100,000 patches in 1,000 synthetic recordings: opening, clicking and scrolling."""
+
+import itertools
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import astuple, replace
+from functools import partial
+from pathlib import Path
+
+from benchmarks.gui import Session
+from benchmarks.harness import Row, print_rows
+from tests.virtual_display import ensure_display
+
+RECORDINGS, FRAMES, PATCHES = 1000, 10, 10
+SHAPE = (1008, 1280)
+
+
+def measure():
+    """The window has a process of its own, so that opening the study pays for every import."""
+    ensure_display()
+    with tempfile.TemporaryDirectory() as folder:
+        write_study(Path(folder))
+        settings = {"NAPARI_CONFIG": f"{folder}/napari.yaml", "XDG_CONFIG_HOME": folder}
+        command = [sys.executable, "-m", "benchmarks.large_study", "--in", folder]
+        subprocess.run(command, env=os.environ | settings, check=True)
+        return [Row(*row) for row in json.loads(Path(folder, "rows.json").read_text())]
+
+
+def write_study(folder):
+    from napari_endoscc.imaging.geometry import Box
+    from napari_endoscc.study.classes import NBI_CLASSES
+    from napari_endoscc.study.records import NewAnnotation
+    from napari_endoscc.study.relinking import describe
+    from napari_endoscc.study.store import Study
+
+    clip = describe(_write_clip(folder / "clip.mp4"))
+    files = [
+        replace(clip, path=shutil.copy(clip.path, folder / f"{n}.mp4"), patient=f"S{n // 4}")
+        for n in range(RECORDINGS)
+    ]
+    with Study.create(folder / "large.endoscc") as study:
+        keys = study.add_recordings(files)
+        study.add_annotations(
+            NewAnnotation(key, NBI_CLASSES[n % 4], frame, Box(120 + 100 * n, 300))
+            for key, frame, n in itertools.product(keys, range(FRAMES), range(PATCHES))
+        )
+
+
+def _write_clip(path):
+    import av
+    import numpy as np
+
+    from napari_endoscc.samples.nbi import nbi_frame
+
+    image = nbi_frame(0, 0, shape=SHAPE).image
+    with av.open(path, "w") as container:
+        stream = container.add_stream("mpeg4", rate=25, height=SHAPE[0], width=SHAPE[1])
+        for number in range(FRAMES):
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(np.roll(image, 2 * number, 1))))
+        container.mux(stream.encode())
+    return path
+
+
+class LargeSession(Session):
+    def open_large(self):
+        workspace = self.workspace
+        opening = partial(workspace.open_study, self.folder / "large.endoscc")
+        took = self.timed(opening, lambda: workspace.canvas.get("Patches") is not None)
+        self.rows.append(Row("Opening the study, until a frame and its patches are drawn", took))
+        self.settle()
+
+    def click(self):
+        from qtpy.QtCore import QPoint, Qt
+        from qtpy.QtTest import QTest
+
+        self.dock.open_step("Annotate")
+        self.settle()
+        canvas, layer = self.viewer.window._qt_viewer.canvas, self.workspace.canvas.get("Patches")
+        drawn, clicks, redraws = [], [], []
+        canvas.events.draw.connect(lambda _: drawn.append(layer.nshapes), position="last")
+        step = round(110 * self.viewer.scene.camera.zoom)
+        for row, column in itertools.product(range(3), range(-4, 4)):
+            at = canvas.native.rect().center() + QPoint(column * step, row * step)
+            press = partial(QTest.mouseClick, canvas.native, Qt.MouseButton.LeftButton, pos=at)
+            wanted = layer.nshapes + 1
+            clicks.append(self.timed(press, lambda wanted=wanted: wanted in drawn))
+            redraws.append(self.timed(canvas.native.update, lambda: True))
+            self.pause(0.2)
+        assert len(self.workspace.study.annotations()) == RECORDINGS * FRAMES * PATCHES + 24
+        self.spread("A click, until it is stored and drawn", clicks)
+        self.rows.append(Row("Of that, drawing the canvas, median", statistics.median(redraws)))
+
+    def scroll(self):
+        gallery = self.dock.open_step("Review").gallery
+        self.rows.append(Row("Listing the gallery", self.timed(lambda: 0, lambda: gallery.tiles)))
+        self.settle()
+        bar = gallery.verticalScrollBar()
+
+        def scroll_to(position):
+            return self.timed(partial(bar.setValue, position), lambda: True)
+
+        def is_loaded():
+            tiles = (gallery.tiles[row] for row in gallery.rows_in_view())
+            return all(gallery.thumbnails.get(tile.where) is not None for tile in tiles)
+
+        self.spread("A scroll step, as thumbnails load", [scroll_to(40 * n) for n in range(200)])
+        jumps = [partial(bar.setValue, bar.maximum() * n // 10) for n in range(1, 11)]
+        self.spread("A jump, until its thumbnails show", [self.timed(j, is_loaded) for j in jumps])
+
+    def pause(self, seconds):
+        end = time.perf_counter() + seconds
+        self.until(lambda: time.perf_counter() > end)
+
+    def spread(self, work, times):
+        self.rows.append(Row(f"{work}, median", statistics.median(times)))
+        self.rows.append(Row(f"{work}, longest", max(times)))
+
+
+def _run(folder):
+    session = LargeSession(folder)
+    session.open_dock()
+    session.rows.clear()
+    session.open_large()
+    session.click()
+    session.scroll()
+    (folder / "rows.json").write_text(json.dumps([astuple(row) for row in session.rows]))
+    session.viewer.close()
+
+
+def main():
+    if "--in" in sys.argv:
+        _run(Path(sys.argv[-1]))
+    else:
+        print_rows(measure())
+
+
+if __name__ == "__main__":
+    main()

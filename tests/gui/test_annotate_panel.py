@@ -1,0 +1,152 @@
+from itertools import combinations
+
+from curation import CTRL, SHIFT, open_small_study, type_into
+from qtpy.QtCore import Qt
+from qtpy.QtTest import QTest
+
+from napari_endoscc.study.classes import NBI_CLASSES
+from napari_endoscc.study.consensus import overlap
+
+HEALTHY, VESSELS, PLAQUE, IPCL = NBI_CLASSES
+
+
+def patches(study):
+    """Each patch's class and centre (y, x), to the nearest ten pixels."""
+    boxes = ((one.label, one.box) for one in study.annotations() if one.box)
+    return sorted((name, round(box.y + 50, -1), round(box.x + 50, -1)) for name, box in boxes)
+
+
+def captions(window):
+    return sorted(window.viewer.layers["Patches"].features["caption"])
+
+
+def hover(window, panel, y, x):
+    window.qtbot.wait(20)
+    window.hover(y, x)
+    window.qtbot.wait(20)
+    return panel.pointer.preview.caption
+
+
+def test_keys_and_clicks_edit_patches_and_undo_covers_them_on_any_frame(window, tmp_path):
+    study, _ = open_small_study(window, tmp_path)
+    panel = window.step("Annotate")
+    window.settle()
+    layer = window.viewer.layers.selection.active = window.viewer.layers["Patches"]
+    window.click_pixel(100, 100)
+    window.key("3")
+    window.click_pixel(390, 300)
+    window.click_pixel(-20, 300)
+    history = [[], [(HEALTHY, 100, 100)], [(HEALTHY, 100, 100), (PLAQUE, 350, 300)]]
+    assert (patches(study), captions(window)) == (history[-1], ["1 heal", "3 leuk"])
+    red, green, _ = window.colours_at((100, 51.5))[0]
+    assert green > red + 50
+
+    view = window.viewer.scene.camera.center
+    window.drag((110, 110), (120, 150), (160, 210))
+    history.append([(HEALTHY, 150, 200), (PLAQUE, 350, 300)])
+    assert (patches(study), window.viewer.scene.camera.center) == (history[-1], view)
+    layer.selected_data = {0, 1}
+    for key in "1234567890":
+        window.key(key)
+    assert (patches(study), layer.nshapes, layer.mode) == (history[-1], 2, "pan_zoom")
+    window.key("e")
+    history.append([(IPCL, 150, 200), (PLAQUE, 350, 300)])
+    window.key(Qt.Key.Key_Backspace)
+    history.append([(PLAQUE, 350, 300)])
+    window.click_pixel(350, 300, button=Qt.MouseButton.RightButton)
+    assert (patches(study), layer.nshapes) == ([], 0)
+
+    for _ in range(2):
+        window.key("d")
+        window.settle()
+    assert window.workspace.place == (tmp_path / "video.tif", 0)
+    for state in reversed(history):
+        window.key("z", CTRL)
+        assert (patches(study), layer.nshapes) == (state, 0)
+    for state in history[1:4]:
+        window.key("z", CTRL | SHIFT)
+        assert patches(study) == state
+    window.key("q")
+    window.settle()
+    assert (layer.nshapes, layer.editable) == (2, False)
+
+    assert hover(window, panel, 100, 400) == IPCL
+    assert hover(window, panel, 100, 280).endswith("⚠ overlap")
+    assert hover(window, panel, 300, 100).endswith("⚠ glare")
+    assert hover(window, panel, 100, 500).endswith("⚠ leaves the field")
+    window.viewer.layers.remove(layer)
+    window.click_pixel(130, 220, modifiers=CTRL)
+    assert window.viewer.layers["Patches"].nshapes == len(patches(study)) == 3
+    window.step("Data")
+    before = patches(study)
+    window.click_pixel(100, 400)
+    assert patches(study) == before
+
+
+def test_fill_frames_ranges_classes_and_counts(window, tmp_path):
+    study, keys = open_small_study(window, tmp_path)
+    panel = window.step("Annotate")
+    window.drag((20, 20), (20, 590), (390, 590), (390, 20), modifiers=SHIFT)
+    window.settle()
+    boxes = [one.box for one in study.annotations()]
+    assert len(boxes) >= 11
+    assert all(
+        min(box.x, box.y) >= 19 and box.x + 100 <= 523 and box.y + 100 <= 392 for box in boxes
+    )
+    assert not any(overlap(*pair) for pair in combinations(boxes, 2))
+    window.key("z", CTRL)
+    assert study.annotations() == []
+
+    for key in "2ws":
+        window.key(key)
+    window.settle()
+    for key in "1wd3rddr4fdx":
+        window.key(key)
+    assert [row.label for row in study.examples()] == [
+        VESSELS,
+        VESSELS,
+        HEALTHY,
+        PLAQUE,
+        PLAQUE,
+        IPCL,
+    ]
+    assert "Excluded" in panel.frame_labels.summary.text()
+    for key in "ac":
+        window.key(key)
+    model = panel.counts.model()
+    expected = [["1", "2", "3", "–"], ["1", "–", "3", "–"], ["–", "2", "–", "–"]]
+    window.wait(
+        lambda: [[model.index(r, c).data() for c in range(4)] for r in range(3)] == expected, 10
+    )
+
+    window.click("Edit classes")
+    type_into(panel.editor.name, "scar 2 & wax")
+    assert (panel.reading.label, len(study.annotations(keys[2]))) == (IPCL, 2)
+    window.key("5")
+    QTest.keyClicks(panel.editor.name, "scar")
+    window.click("Rename")
+    window.click_pixel(100, 100)
+    assert captions(window) == ["5 scar"]
+
+
+def test_a_blind_second_reader_sees_where_but_not_what(window, tmp_path):
+    study, keys = open_small_study(window, tmp_path)
+    panel = window.step("Annotate")
+    type_into(panel.reader.name, "First")
+    window.click_pixel(100, 100)
+    window.click_pixel(100, 300)
+    window.key("f")
+    type_into(panel.reader.name, "Second")
+    panel.reader.basis.setCurrentText("histology")
+    window.click("Blind")
+    assert (captions(window), window.workspace.blind) == (["?", "?"], True)
+    assert HEALTHY not in panel.frame_labels.summary.text()
+    window.key("3")
+    assert HEALTHY not in hover(window, panel, 100, 100)
+    window.key(Qt.Key.Key_Delete)
+    window.click_pixel(120, 80)
+    assert captions(window) == ["3 leuk", "?"]
+    first, _, _, second = study.annotations(keys[0])
+    assert (second.box, second.reader, second.basis) == (first.box, "Second", "histology")
+    window.click("Blind")
+    assert captions(window) == ["1 heal", "differ"]
