@@ -8,6 +8,8 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
 from napari_endoscc.files import write_table
+from napari_endoscc.gui.quality.survey import MEASURING
+from napari_endoscc.imaging import quality
 from napari_endoscc.imaging.diffusion import diffuse
 from napari_endoscc.imaging.field import disc_mask
 from napari_endoscc.imaging.geometry import Disc
@@ -93,7 +95,7 @@ def test_plot_follows_the_slider_and_a_dragged_threshold_excludes_by_class(windo
     assert excluded(study) == {"a.tif": {2}, "b.tif": {1, 2, 3}}
     assert study.examples().excluded == {"healthy": 1, "carcinoma": 3}
     assert "excluded" in panel.frame_text.text()
-    press(window, exclusion.undo)
+    press(window, exclusion.history.undo)
     assert excluded(study) == {}
 
     exclusion.rule.setCurrentText("Motion streaks")
@@ -106,6 +108,11 @@ def test_plot_follows_the_slider_and_a_dragged_threshold_excludes_by_class(windo
     workspace.go_to(3)
     press(window, exclusion.include)
     assert excluded(study) == {"a.tif": {2, 4, 6}}
+
+    window.key("d")
+    window.key("x")
+    assert excluded(study) == {"a.tif": {2, 6}}
+    window.key("z", Qt.KeyboardModifier.ControlModifier)
 
     press(window, panel.suggestions.suggest)
     assert panel.suggestions.picked == [0, 1, 3, 5, 7, 8, 9]
@@ -187,3 +194,30 @@ def test_nbi_layers_follow_the_frame_without_a_study(window, tmp_path):
     assert "no field of view" in panel.frame_text.text()
     assert not panel.layers.boxes["Vessel mask"].isChecked()
     assert canvas.get("Vessel mask") is None
+
+
+def test_measuring_that_was_cancelled_goes_on_and_a_missing_file_stops_nothing(
+    window, cle, tmp_path, monkeypatch
+):
+    (panel, stacks), jobs = cle, window.workspace.jobs
+    measure, measured = quality.measure_frame, []
+
+    def cancel_at_the_fourth(*frame):
+        measured.append(frame)
+        if len(measured) == 4:
+            next(job for job in jobs.active if job.name == MEASURING).cancel()
+        return measure(*frame)
+
+    monkeypatch.setattr(quality, "measure_frame", cancel_at_the_fourth)
+    (tmp_path / "c.tif").unlink()
+    panel.scope.setCurrentText("Whole study")
+    window.settle()
+    assert panel.exclusion.exclude.missing == "Not every frame is measured yet."
+
+    press(window, panel.measure)
+    assert len(measured) == 11  # one again, to compare the next with
+    assert panel.survey.table.qualities[10:20] == list(
+        quality.measure_frames(stacks["b.tif"], "cle")
+    )
+    assert any("c.tif" in message for message in window.messages)
+    assert panel.exclusion.exclude.isEnabled()

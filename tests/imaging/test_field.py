@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from painting import painted, writing
 from PIL import Image
 
 from napari_endoscc.imaging.extrapolation import extrapolate
@@ -13,22 +14,6 @@ from napari_endoscc.samples.nbi import nbi_frame
 
 def read(path, mode="L"):
     return np.array(Image.open(path).convert(mode))
-
-
-def writing(shape):
-    marks = np.zeros(shape, np.uint8)
-    for y in range(15, shape[0], 24):
-        cv2.putText(marks, "SYNTHETIC 1970-01-01 " * 6, (0, y), 0, 0.6, 255, 2)
-    return marks > 127
-
-
-def painted(frame, inside):
-    """The frame with its outside black, white, grey, written on and noisy."""
-    top = int(frame.max())
-    noise = np.random.default_rng(0).integers(0, top + 1, frame.shape)
-    white, grey = np.iinfo(frame.dtype).max, np.median(frame[inside])
-    for paint in (0, white, grey, top * writing(frame.shape), noise):
-        yield np.where(inside, frame, paint).astype(frame.dtype)
 
 
 def assert_paint_changes_nothing(frame, inside):

@@ -6,6 +6,7 @@ from napari.utils.events import Event
 from qtpy.QtGui import QHideEvent
 from qtpy.QtWidgets import QHBoxLayout, QWidget
 
+from napari_endoscc.gui.canvas import FRAMES
 from napari_endoscc.gui.quality.survey import recordings_shown
 from napari_endoscc.gui.widgets import Button
 from napari_endoscc.gui.workspace import Workspace
@@ -54,7 +55,10 @@ class DiscEditor(QWidget):
     def _stop(self) -> None:
         self.correct.setChecked(False)
         self._workspace.jobs.cancel(FINDING)
-        self._workspace.canvas.remove(CIRCLE)
+        canvas = self._workspace.canvas
+        if canvas.get(CIRCLE) is not None:
+            canvas.remove(CIRCLE)
+            self._workspace.viewer.layers.selection.active = canvas.get(FRAMES)
         self._require()
 
     def _follow_study(self) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from qtpy.QtCore import QSignalBlocker, Signal
 from qtpy.QtWidgets import QSpinBox, QVBoxLayout, QWidget
 
+from napari_endoscc.gui.annotate.undo import UndoButtons
 from napari_endoscc.gui.quality.survey import Survey
 from napari_endoscc.gui.quality.table import Table
 from napari_endoscc.gui.widgets import Button, Choice, Text, row
@@ -23,6 +24,7 @@ FLAG_NAMES: dict[Flag, str] = {
     "overexposed": "Overexposed",
     "no_field": "No field of view",
 }
+UNFINISHED = "Not every frame is measured yet."
 _FLAG_OF = {name: flag for flag, name in FLAG_NAMES.items()}
 
 
@@ -40,11 +42,11 @@ class Exclusion(QWidget):
         self.preview = Text()
         self.exclude = Button("Exclude", lambda: self._apply(True), "Never train on these frames")
         self.include = Button("Include", lambda: self._apply(False), "Take these frames back in")
-        self.undo = Button("Undo", self._undo)
+        self.history = UndoButtons(workspace)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(row(self.rule, self.threshold, self.first, self.last))
-        layout.addWidget(row(self.exclude, self.include, self.undo))
+        layout.addWidget(row(self.exclude, self.include, self.history))
         layout.addWidget(self.preview)
         self.threshold.valueChanged.connect(self.set_threshold)
         self.rule.currentIndexChanged.connect(self._change_rule)
@@ -57,6 +59,13 @@ class Exclusion(QWidget):
             self._thresholds[self._survey.table.shows_raw] = max(0, round(value))
             self.rule.setCurrentText(BELOW)
             self._preview()
+
+    def toggle_frame(self) -> None:
+        """Exclude the frame on show, or take it back in."""
+        study, place = self._workspace.study, self._workspace.place
+        if study and place and (entry := study.recording_at(place[0])):
+            key = entry.id, place[1]
+            self._workspace.edit(lambda: study.set_excluded([key], not study.is_excluded(*key)))
 
     def _change_rule(self) -> None:
         if self.rule.currentText() == RANGE:
@@ -79,7 +88,8 @@ class Exclusion(QWidget):
         else:
             self._fit_inputs(table)
             self.chosen = self._choose(table, rule)
-            self.preview.setText(table.summary(self.chosen))
+            caveat = "" if self._is_settled(rule) else f"{UNFINISHED}\n"
+            self.preview.setText(caveat + table.summary(self.chosen))
         self._require(table, rule)
         self.previewed.emit()
 
@@ -99,18 +109,16 @@ class Exclusion(QWidget):
             return table.between(self.first.value(), self.last.value())
         return table.flagged() if rule == ANY_FLAG else table.flags[_FLAG_OF[rule]]
 
+    def _is_settled(self, rule: str) -> bool:
+        return self._survey.complete or rule in (THIS_FRAME, RANGE)
+
     def _require(self, table: Table | None, rule: str) -> None:
-        study = self._workspace.study
-        title = study.undo_title() if study else None
-        self.undo.require("" if title else "There is nothing to undo.")
-        if title:
-            self.undo.setToolTip(f"Undo: {title}")
         if table is None or self.chosen is None:
             to_exclude = to_include = "Open a recording first."
         elif not table.keys[0][0]:
             to_exclude = to_include = "Add these frames to a study first, in the Data step."
-        elif not self._survey.complete and rule not in (THIS_FRAME, RANGE):
-            to_exclude = to_include = "Not every frame is measured yet."
+        elif not self._is_settled(rule):
+            to_exclude = to_include = UNFINISHED
         else:
             out = table.excluded[self.chosen]
             to_exclude = "The rule picks no frame that is still in." if out.all() else ""
@@ -129,8 +137,3 @@ class Exclusion(QWidget):
             lambda _: study.set_excluded(keys, excluded),
             lambda _: self._workspace.say(f"{'Excluded' if excluded else 'Included'} {count}."),
         )
-
-    def _undo(self) -> None:
-        study = self._workspace.study
-        if study and (title := self._workspace.edit(study.undo)):
-            self._workspace.say(f"Undone: {title}.")

@@ -1,8 +1,11 @@
 """The Quality step."""
 
-from qtpy.QtCore import QSignalBlocker
+from functools import partial
+
+from qtpy.QtCore import QSignalBlocker, QTimer
 from qtpy.QtGui import QHideEvent, QShowEvent
 
+from napari_endoscc.gui.annotate.keys import Keys
 from napari_endoscc.gui.quality.disc_editor import DiscEditor
 from napari_endoscc.gui.quality.exclusion import FLAG_NAMES, Exclusion
 from napari_endoscc.gui.quality.layers import PreparationLayers
@@ -28,7 +31,7 @@ class QualityPanel(Panel):
         self.plot = SequencePlot()
         self.frame_text = Text()
         self.scope = Choice(SEQUENCE, STUDY)
-        self.measure = Button("Measure", self.survey.refresh, "Go on measuring")
+        self.measure = Button("Go on measuring", self.survey.refresh)
         self.exclusion = Exclusion(workspace, self.survey)
         self.flag_text = Text()
         self.histograms = SiteHistograms()
@@ -36,18 +39,27 @@ class QualityPanel(Panel):
         self.sites = Fold(
             "Histograms by site", form({"Frames of": self.histogram_class}), self.histograms
         )
+        self._scroll_later = QTimer(self, singleShot=True, interval=100)  # once it is laid out
         self.suggestions = FrameSuggestions(workspace)
         self.add(
             Fold("Show as layers", self.layers, self.disc, expanded=True),
             self.plot,
             self.frame_text,
-            row(Heading("Exclude frames of"), self.scope, self.measure),
+            self.measure,
+            row(Heading("Exclude frames of"), self.scope),
             self.exclusion,
             self.flag_text,
             self.sites,
             self.suggestions,
+            Text("Keys: A and D step through frames; X excludes the frame or takes it back."),
         )
         self._connect()
+        keys = {
+            "A": partial(workspace.step, -1),
+            "D": partial(workspace.step, 1),
+            "X": self.exclusion.toggle_frame,
+        }
+        Keys(self, keys | self.exclusion.history.keys)
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():
@@ -59,6 +71,7 @@ class QualityPanel(Panel):
 
     def _connect(self) -> None:
         self.scope.currentTextChanged.connect(lambda to: self.survey.set_whole_study(to == STUDY))
+        self._scroll_later.timeout.connect(self._scroll_to_histograms)
         self.sites.toggle.toggled.connect(self._show_sites)
         self.histogram_class.currentIndexChanged.connect(self._draw_histograms)
         self.survey.changed.connect(self._show_table)
@@ -71,10 +84,15 @@ class QualityPanel(Panel):
     def _show_sites(self, expanded: bool) -> None:
         if expanded:
             self.scope.setCurrentText(STUDY)  # one sequence has only one site
+            self._scroll_later.start()
+
+    def _scroll_to_histograms(self) -> None:
+        page = self.parentWidget().parentWidget()
+        page.ensureWidgetVisible(self.histograms, 0, 0)
 
     def _show_table(self) -> None:
         table = self.survey.table
-        self.measure.setVisible(self._workspace.frames is not None and not self.survey.complete)
+        self.measure.setVisible(self.survey.interrupted)
         self.flag_text.setText(_flag_counts(table) if table else "")
         if table is not None:
             self._list_classes([name for name, members in table.classes.items() if members.any()])

@@ -6,7 +6,7 @@ from functools import partial
 
 from qtpy.QtCore import QObject, Signal
 
-from napari_endoscc.errors import EndosccError
+from napari_endoscc.errors import Cancelled, EndosccError
 from napari_endoscc.gui.frames import Frames
 from napari_endoscc.gui.quality.measuring import (
     Measurements,
@@ -48,6 +48,7 @@ class Survey(QObject):
         super().__init__()
         self.table: Table | None = None
         self.complete = False
+        self.interrupted = False  # by the user's Cancel
         self.whole_study = False
         self._workspace = workspace
         self._measurements = Measurements()
@@ -69,10 +70,10 @@ class Survey(QObject):
     def refresh(self) -> None:
         workspace = self._workspace
         self._request += 1
-        self.complete = False
+        self.complete = self.interrupted = False
         if self._watched and workspace.frames is not None:
             deliver = partial(self._deliver, self._request)
-            work = partial(
+            survey = partial(
                 self._survey,
                 workspace.study,
                 workspace.frames,
@@ -80,6 +81,7 @@ class Survey(QObject):
                 not workspace.blind,
                 lambda table: workspace.jobs.post(partial(deliver, False, table)),
             )
+            work = partial(self._note_cancel, self._request, survey)
             workspace.jobs.latest(MEASURING, work, partial(deliver, True))
         else:
             workspace.jobs.cancel(MEASURING)
@@ -88,6 +90,20 @@ class Survey(QObject):
     def _start_afresh(self) -> None:
         self.table = None
         self.refresh()
+
+    def _note_cancel(
+        self, request: int, survey: Callable[[Progress], Table], progress: Progress
+    ) -> Table:
+        try:
+            return survey(progress)
+        except Cancelled:
+            self._workspace.jobs.post(partial(self._interrupt, request))
+            raise
+
+    def _interrupt(self, request: int) -> None:
+        if request == self._request:
+            self.interrupted = True
+            self.changed.emit()
 
     def _deliver(self, request: int, complete: bool, table: Table) -> None:
         if request == self._request:
