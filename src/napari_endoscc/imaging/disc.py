@@ -59,9 +59,9 @@ def _settle(fit: _Fit, shape: tuple[int, ...]) -> Disc:
     slack = 0.25 if fit.scatter < _CRISP else 1.5
     if offset - slack < spare < _USUAL_MARGIN + 0.15:
         return usual
-    # Steps of two halve the chance of lying near a step; none falls on a whole or half pixel.
-    radius = 2.0 * math.floor((fit.radius - 1.75) / 2) + 1
-    return Disc(round(2 * fit.x) / 2, round(2 * fit.y) / 2, radius)
+    # Wide steps make a fit unlikely to lie near one, and none falls on a whole or half pixel.
+    x, y = (math.floor(place + 0.25) + 0.25 for place in (fit.x, fit.y))
+    return Disc(x, y, 2.0 * math.floor((fit.radius - 1.75) / 2) + 1)
 
 
 @njit(cache=True, nogil=True)
@@ -101,7 +101,7 @@ def _consensus(points: np.ndarray, height: int, width: int) -> Circle:
             votes = _gather(points, circle, _TOLERANCE, chosen)
             if votes > most:
                 best, most = circle, votes
-    for share in (1.5, 1.0, 1.0, 0.6):
+    for share in (1.5, 1.0, 1.0, 0.6, 0.4, 0.4):
         count = _gather(points, best, share * _TOLERANCE, chosen)
         best = _least_squares(points, chosen[:count], height, width)
     return best

@@ -94,7 +94,7 @@ def _measure_nbi(prepared: Prepared) -> FrameQuality:
     brightest = np.maximum(np.maximum(red, green), blue)
     median = float(percentiles(brightest, prepared.field, [50])[0])
     clipped = prepared.field & (brightest >= _SATURATED_LEVEL)
-    saturated = np.count_nonzero(clipped) / np.count_nonzero(prepared.field)
+    saturated = float(np.count_nonzero(clipped) / np.count_nonzero(prepared.field))
 
     scale = min(1, _NBI_SIZE / max(green.shape))
     size = [max(1, round(side * scale)) for side in green.shape[::-1]]

@@ -72,7 +72,7 @@ class _Probe:
         self, rng: np.random.Generator, disc: Disc, diseased: np.ndarray, cell_size: float
     ) -> None:
         self._rng, self._disc = rng, disc
-        sheet = (int(4 * disc.radius),) * 2
+        sheet = int(4 * disc.radius), int(4 * disc.radius)
         weight = blur(diseased, cell_size / 8)
         kinds = ((_healthy, 1 - weight, ~diseased), (_carcinoma, weight, diseased))
         self._sheets = [
@@ -84,7 +84,7 @@ class _Probe:
     def scan(self, artefact: Artefact | None) -> np.ndarray:
         """The next frame's fluorescence, with a mean near 1."""
         rng, radius = self._rng, self._disc.radius
-        shape = self._x.shape[0], self._x.shape[1]
+        shape = len(self._x), len(self._x.T)
         self._turn += rng.uniform(0.2, 0.45)
         place = radius * (
             2 + 2j + (0.7 + 0.25 * np.sin(1.37 * self._turn)) * np.exp(1j * self._turn)

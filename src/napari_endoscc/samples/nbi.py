@@ -12,8 +12,8 @@ HEALTHY, HYPERTROPHIC, LEUKOPLAKIA, IPCL = range(1, len(NBI_CLASSES) + 1)
 
 # The share of red, green and blue that each kind of vessel takes away. NBI shows deep vessels
 # as cyan and those at the surface as brown.
-_DEEP = np.float32([0.68, 0.38, 0.38])
-_SHALLOW = np.float32([0.45, 0.62, 0.62])
+_DEEP = np.array([0.68, 0.38, 0.38], np.float32)
+_SHALLOW = np.array([0.45, 0.62, 0.62], np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +36,10 @@ class _Look:
 
     @classmethod
     def draw(cls, rng: np.random.Generator) -> "_Look":
-        pink, grey = np.float32([196, 124, 116]), np.float32([146, 134, 120])
+        pink, grey = np.array([196, 124, 116]), np.array([146, 134, 120])
         return cls(
             mucosa=(pink + rng.uniform(0, 0.85) * (grey - pink)) * rng.uniform(0.85, 1.1),
-            plaque=np.float32([rng.uniform(196, 226), 224, 206]) * rng.uniform(0.88, 1.02),
+            plaque=np.array([rng.uniform(196, 226), 224, 206]) * rng.uniform(0.88, 1.02),
             contrast=rng.uniform(0.75, 1.1),
             vessel_width=int(rng.integers(3, 6)),
             loop_density=rng.uniform(0.004, 0.007),

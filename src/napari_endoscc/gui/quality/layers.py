@@ -75,7 +75,7 @@ class PreparationLayers(QWidget):
         canvas = self._workspace.canvas
         for name, picture in pictures.items():
             if colours := STEPS[name].colours:
-                colormap = {None: "transparent", **dict(enumerate(colours, start=1))}
+                colormap = dict([(None, "transparent"), *enumerate(colours, start=1)])
                 canvas.show_labels(name, *picture, colormap=colormap, opacity=0.8)
             else:
                 is_new = canvas.get(name) is None

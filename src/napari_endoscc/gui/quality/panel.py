@@ -5,7 +5,7 @@ from functools import partial
 from qtpy.QtCore import QSignalBlocker, QTimer
 from qtpy.QtGui import QHideEvent, QShowEvent
 
-from napari_endoscc.gui.annotate.keys import Keys
+from napari_endoscc.gui.annotate.keys import Bindings, Keys
 from napari_endoscc.gui.quality.disc_editor import DiscEditor
 from napari_endoscc.gui.quality.exclusion import FLAG_NAMES, Exclusion
 from napari_endoscc.gui.quality.layers import PreparationLayers
@@ -54,12 +54,12 @@ class QualityPanel(Panel):
             Text("Keys: A and D step through frames; X excludes the frame or takes it back."),
         )
         self._connect()
-        keys = {
+        keys: Bindings = {
             "A": partial(workspace.step, -1),
             "D": partial(workspace.step, 1),
             "X": self.exclusion.toggle_frame,
         }
-        Keys(self, keys | self.exclusion.history.keys)
+        Keys(self, {**keys, **self.exclusion.history.keys})
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():

@@ -29,7 +29,7 @@ class Marks:
     def of(cls, study: Study | None, with_labels: bool) -> Self:
         if study is None:
             return cls({}, set())
-        labelled = defaultdict(set)
+        labelled: dict[str | None, set[FrameKey]] = defaultdict(set)
         for place in study.places() if with_labels else ():
             frames = range(place.frame, place.last + 1)
             labelled[place.label].update(zip(repeat(place.recording), frames))
