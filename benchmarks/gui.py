@@ -56,7 +56,8 @@ class Session:
         self._heart = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
         self._heart.timeout.connect(self._beat)
         self._heart.start()
-        self.until(lambda: True)
+        shown = time.perf_counter()
+        self.until(lambda: time.perf_counter() > shown + 1)  # napari's own first drawing
 
     def _beat(self):
         self._beats.append(time.perf_counter())

@@ -58,9 +58,14 @@ def test_layers_show_each_kind_of_result_and_follow_tau_at_once(window, model, t
     assert model.calls == calls
     assert threading.main_thread() not in model.threads
 
-    window.workspace.set_blind(True)
+    for _ in range(2):  # drawing after a layer has been removed can crash napari
+        window.workspace.set_blind(False)
+        window.settle()
+        window.qtbot.wait(100)
+        window.workspace.set_blind(True)
+        window.qtbot.wait(100)
     assert not panel.controls.isVisible()
-    assert window.workspace.maps.sides[0].layer(PROBABILITY) is None
+    assert window.colours_at((100, 60)) == [(0, 0, 0)]
 
 
 def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, model, tmp_path):
@@ -111,7 +116,7 @@ def test_the_sequence_gets_a_curve_one_result_and_a_list_of_errors(window, model
     assert rejected.x.tolist() == [1, 4]
     assert "carcinoma (p 0.98," in timeline.result.text()
     assert "2 of 5" in timeline.result.text()
-    window.settle()
+    timeline.plot.grab()  # which lays it out
     at = timeline.plot.point(3, 0.5).toPoint()
     window.qtbot.mouseClick(timeline.plot, Qt.MouseButton.LeftButton, pos=at)
     assert workspace.frame == timeline.plot.cursor_at == 3

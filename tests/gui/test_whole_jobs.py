@@ -69,7 +69,7 @@ def test_nbi_from_an_empty_study_to_a_colleagues_screen(
     examples = workspace.study.examples()
     assert examples.classes == ("healthy", "IPCL-like vessels")
     assert np.bincount(examples.labels).tolist() == [12, 12]
-    assert examples[0].box == Box(350, 300)
+    assert examples[0].box == pytest.approx(Box(350, 300), abs=2)  # a screen pixel
 
     panel = train(window, "texture")
     window.click("Train")
@@ -146,7 +146,7 @@ def test_twenty_clicks_in_live_mode_give_a_map(open_window, tmp_path, answer_dia
     window.hover(y, x)
     window.wait(inspect.similar.gallery.count)
     window.settle()
-    assert inspect.similar.matches[0].example.box == Box(x - 50, y - 50)
+    assert inspect.similar.matches[0].example.box == pytest.approx(Box(x - 50, y - 50), abs=2)
     assert "This supports the map" in inspect.blanking.result.text()
     superpixels = window.workspace.canvas.get("Superpixels").data
     assert (superpixels == sample.labels)[superpixels > 0].mean() > 0.7

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from napari import Viewer
 from napari.qt import QtViewer
-from qtpy.QtCore import QEvent, QObject, QSize, Qt
+from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
+from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import (
     QButtonGroup,
     QGridLayout,
@@ -33,6 +34,7 @@ PANELS: dict[str, str] = {
 }
 STEPS_IN_A_ROW = 4
 WIDTH = 380
+WARM_UP_AFTER_MS = 500
 
 
 class Dock(QWidget):
@@ -54,8 +56,7 @@ class Dock(QWidget):
         self.setMinimumWidth(WIDTH)
         self.workspace.message.connect(self.status.show_message)
         self.workspace.step_requested.connect(self.open_step)
-        if PANELS:
-            self.open_step(next(iter(PANELS)))
+        self.open_step(next(iter(PANELS)))
 
     def open_step(self, step: str) -> QWidget:
         """Bring a step's panel to the front, and return it."""
@@ -76,6 +77,7 @@ class Dock(QWidget):
     def event(self, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Show and self._window is None:
             self._watch_window()
+            QTimer.singleShot(WARM_UP_AFTER_MS, self._warm_up)
         elif event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self.workspace.close()  # how napari closes a dock
             self.workspace.canvas.remove_all_but_frames()
@@ -100,6 +102,10 @@ class Dock(QWidget):
         event.acceptProposedAction()
         return True
 
+    def _warm_up(self) -> None:
+        """The first job pays for napari's late imports. Let that be while the user looks around."""
+        self.workspace.jobs.latest("Warming up", lambda _: None, unseen=True)
+
     def _watch_window(self) -> None:
         self._window = self.window()
         self._window.installEventFilter(self)
@@ -107,6 +113,12 @@ class Dock(QWidget):
             for widget in (view, *view.findChildren(QWidget)):
                 if widget.acceptDrops():
                     widget.installEventFilter(self)
+            if (surface := view.findChild(QOpenGLWidget)) is not None:
+                # napari frees a removed layer's buffers in whichever OpenGL context is current.
+                # If that is not the canvas's, a later drawing crashes.
+                self.workspace.viewer.layers.events.removing.connect(
+                    lambda _, surface=surface: surface.makeCurrent()
+                )
 
     def _step_buttons(self) -> QGridLayout:
         grid, group = QGridLayout(), QButtonGroup(self)

@@ -6,6 +6,7 @@
 import atexit
 import logging
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,10 +17,12 @@ from napari.qt.threading import FunctionWorker
 from qtpy.QtCore import QObject, Qt, QThreadPool, Signal
 
 from napari_endoscc.errors import Cancelled, EndosccError
+from napari_endoscc.gui.process import warm_up_layers
 from napari_endoscc.progress import Progress, Update
 
 T = TypeVar("T")
 SLOW_SECONDS = 0.5
+_WARMING_UP = threading.Lock()
 MIN_THREADS = 12  # Qt allows one a core, so on a laptop training would hold up the slider
 
 
@@ -141,6 +144,8 @@ class Jobs(QObject):
     def _run(self, job: Job) -> None:
         outcome: Callable[[], object] | None = None
         try:
+            with _WARMING_UP:  # before any job, which may end in adding a layer
+                warm_up_layers()
             job.progress.check()
             result = job.work(job.progress)
             outcome = job.on_done and partial(job.on_done, result)

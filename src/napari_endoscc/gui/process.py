@@ -1,17 +1,72 @@
-"""Settings of the whole process that working beside napari calls for."""
+"""Settings of the whole process that keep the window alive and responsive while workers run."""
 
 import ctypes
+import gc
+import os
 import sys
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from napari.layers import Labels, Shapes
+
+# Drawing gives up Python's lock hundreds of times, and waits this long for a worker each time.
+SWITCH_SECONDS = 0.0002
+MODULES_WORTH_FREEZING = 50
 
 
 def prepare_process() -> None:
-    _keep_triton_out()
-
-
-def _keep_triton_out() -> None:
-    """PyTorch's optimisers import Triton, whose own LLVM crashes beside the one in Mesa's OpenGL.
-
-    We compile nothing with it, and PyTorch copes with its absence.
-    """
+    _tune_interpreter()
     if sys.platform == "linux" and hasattr(ctypes.CDLL(None), "LLVMContextCreate"):
+        # PyTorch's optimisers import Triton if they can, and its LLVM crashes beside the one in
+        # Mesa's OpenGL. We compile nothing with it.
         sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+
+
+@cache
+def warm_up_layers() -> None:
+    """napari imports pandas, numba and more for its first layers. A worker can do that instead."""
+    Labels(np.zeros((2, 2), np.uint8), colormap={None: "transparent", 1: "red"})
+    Shapes([np.array([[0, 0], [1, 1]])], features={"name": ["a"]}, text="name")
+
+
+@cache
+def _tune_interpreter() -> None:
+    sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_SECONDS))
+    gc.callbacks.append(_ImportFreezer())
+    if sys.platform == "linux" and "torch" not in sys.modules:
+        sys.meta_path.insert(0, _TorchPreloader())
+
+
+class _ImportFreezer:
+    """Spares full collections, which napari forces, from searching what imports have made.
+
+    With napari and PyTorch loaded that takes half a second, and no other thread can run.
+    """
+
+    def __init__(self) -> None:
+        self._modules = 0
+
+    def __call__(self, phase: str, details: dict[str, int]) -> None:
+        is_full = phase == "start" and details["generation"] == 2
+        if is_full and len(sys.modules) >= self._modules + MODULES_WORTH_FREEZING:
+            self._modules = len(sys.modules)
+            gc.freeze()
+
+
+class _TorchPreloader:
+    """Finds no module, but loads PyTorch's large libraries just before PyTorch would.
+
+    An import holds Python's lock while a library loads. A call through ctypes does not.
+    """
+
+    def __init__(self) -> None:
+        self._done = False
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> None:
+        if not self._done and path and name.startswith("torch."):
+            self._done = True
+            folder, load = Path(path[0], "lib"), ctypes.CDLL(None).dlopen
+            if load(bytes(folder / "libtorch_global_deps.so"), os.RTLD_NOW | os.RTLD_GLOBAL):
+                load(bytes(folder / "libtorch.so"), os.RTLD_NOW)

@@ -74,7 +74,7 @@ class MapLayers:
                 setattr(layer, name, value)
         if kind in (PROBABILITY, ACTIVATION):
             layer.name = f"{kind}{self._suffix}: {drawing.class_name}"
-            layer.colorbar.visible = True
+            layer.colorbar.visible = not is_new  # a turn later: it is as slow to add as a layer
 
     def set_visible(self, kind: str, visible: bool) -> None:
         if (layer := self.layer(kind)) is not None and layer.visible != visible:
