@@ -80,9 +80,29 @@ def test_intervals_equal_those_from_really_repeating_patients(monkeypatch):
         sample = cases[np.repeat(np.arange(len(cases)), draw[cases.patients])]
         accuracies.append(sample.correct.mean())
         aucs.append(sk.roc_auc_score(sample.labels, sample.probabilities[:, 1]))
+    levels = stats.norm.cdf(np.sqrt(8 / 7) * stats.t.ppf([0.025, 0.975], 7))
     intervals = performance(cases, cases.assessable, examples, seed=7)["intervals"]
-    assert intervals["accuracy"] == pytest.approx(np.percentile(accuracies, [2.5, 97.5]))
-    assert intervals["auc"] == pytest.approx(np.percentile(aucs, [2.5, 97.5]))
+    wilson = stats.binomtest(cases.correct.sum(), len(cases)).proportion_ci(method="wilson")
+    ends = [*np.quantile(accuracies, levels), *wilson]
+    assert intervals["accuracy"] == pytest.approx((min(ends), max(ends)))
+    assert intervals["auc"] == pytest.approx(np.quantile(aucs, levels))
+
+
+def test_intervals_over_ten_unequal_patients_usually_hold_the_true_accuracy(monkeypatch):
+    monkeypatch.setattr("napari_endoscc.evaluation.intervals.RESAMPLES", 100)
+    rng, patients, held = np.random.default_rng(0), np.repeat(range(10), 30), []
+    for seed in range(150):
+        right = rng.random(len(patients)) < rng.beta(7, 3, 10)[patients]
+        cases, examples = cases_of([1] * len(right), np.eye(2)[right.astype(int)], patients)
+        low, high = performance(cases, cases.assessable, examples, seed)["intervals"]["accuracy"]
+        held.append(low <= 0.7 <= high)
+    assert 0.88 <= np.mean(held) < 1
+
+
+def test_patients_that_agree_give_no_narrower_an_interval_than_independent_cases():
+    cases, examples = cases_of([0] * 12, [[1, 0], [1, 0], [0, 1]] * 4, np.repeat(range(4), 3))
+    interval = performance(cases, cases.assessable, examples, seed=0)["intervals"]["accuracy"]
+    assert interval == pytest.approx(tuple(stats.binomtest(8, 12).proportion_ci(method="wilson")))
 
 
 def test_a_perfect_result_on_five_patients_is_not_called_certain():

@@ -59,8 +59,8 @@ def test_cells_and_bars_step_through_cases_under_their_folds_model(window, panel
     click_cell(window, results.matrix, 2, 2)
     visited = set()
     for number in range(1, confusion[2][2] + 1):
-        assert panel.stepper.text.text().startswith(f"{number} of {confusion[2][2]}")
-        assert "labelled leukoplakia" in panel.stepper.text.text()
+        assert results.stepper.text.text().startswith(f"{number} of {confusion[2][2]}")
+        assert "labelled leukoplakia" in results.stepper.text.text()
         assert mapped_by_a_model_that_never_saw_it(workspace)
         visited.add(workspace.place[0])
         press(window, "Next")

@@ -102,7 +102,7 @@ def test_a_cle_report_has_the_caveat_and_shows_what_is_undefined(tmp_path):
         evaluate(examples, tmp_path / "out", methods=methods, max_error=None, tau=1).report_path
     ).text
     assert "cannot rule out a tumour below the epithelium" in text
-    assert "too few, or too alike, to give an interval" in text
+    assert "too few to give an interval" in text
     assert "Wilcoxon p" in text
     assert not re.search(r"\bnan\b|\bNone\b(?! found)", text)
 

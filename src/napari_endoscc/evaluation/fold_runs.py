@@ -89,6 +89,7 @@ def run_fold(task: FoldTask, progress: Progress) -> FoldResult:
     settings = task.settings
     result, model = _read_finished(task), None
     if result is None:
+        progress.report("Training")
         try:
             model = task.method.fit(task.train, progress, settings.seed, settings.device)
             scores = model.score_examples(task.test, progress)

@@ -63,9 +63,8 @@ def _titles(result: Figures) -> tuple[str, str]:
 def _label_axes(axes: Axes, classes: Sequence[str], title: str) -> None:
     names = [shortened(name, 20) for name in classes]
     crowded = max(map(len, names)) * len(names) > 44
-    axes.set_xticks(
-        range(len(names)), names, **({"rotation": 30, "ha": "right"} if crowded else {})
-    )
+    angle, side = (30, "right") if crowded else (0, "center")
+    axes.set_xticks(range(len(names)), names, rotation=angle, ha=side)
     axes.set_yticks(range(len(names)), names)
     axes.set(xlabel="Predicted", ylabel="True", title=title, ylim=(len(names) - 0.5, -0.5))
     axes.spines[:].set_visible(False)
@@ -74,7 +73,7 @@ def _label_axes(axes: Axes, classes: Sequence[str], title: str) -> None:
 
 def _write_counts(axes: Axes, matrix: np.ndarray, shares: np.ndarray) -> None:
     for (row, column), cases in np.ndenumerate(matrix):
-        share = shares[row, column]
+        share = float(shares[row, column])
         axes.text(
             column,
             row,

@@ -130,7 +130,8 @@ def _macro_rocs(axes: Axes, results: Mapping[str, TrialResult], seed: int) -> st
         entries.append((line, label))
     drawing.legend(axes, entries, "lower right")
     over = " or ".join(sorted(spreads))
-    return f" with its AUC, ± one standard deviation over {over}" if over else " with its AUC"
+    centre = "mean" if over == "folds" else "pooled"
+    return f" and AUC, {centre} ± standard deviation over {over}" if over else " and AUC"
 
 
 def _calibration(axes: Axes, calibration: Figures) -> None:

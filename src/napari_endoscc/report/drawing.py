@@ -47,7 +47,7 @@ def diagonal_axes(axes: Axes, x: str, y: str) -> None:
     share_axis(axes, "y", y)
 
 
-def legend(axes: Axes, entries: Sequence[tuple[Any, str]], place: str = "best") -> None:
+def legend(axes: Axes, entries: Sequence[tuple[Any, str]], place: Any = "best") -> None:
     """Given explicitly, since matplotlib would drop a class whose name starts with "_"."""
     if entries:
         handles, labels = zip(*entries, strict=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -14,7 +15,7 @@ from napari_endoscc.report.drawing import DASHES, Picture, finish, panels, short
 _MOST_PATIENTS = 50
 _MOST_CLASS_PANELS = 6
 _BINS = np.linspace(0, 1, 11)
-_OUTCOMES = {
+_OUTCOMES: dict[str, dict[str, Any]] = {
     "right, accepted": {"facecolor": "#1f6fb5"},
     "right, rejected": {"facecolor": "#a9cbe8"},
     "no answer": {"facecolor": "#d9dde3", "hatch": "..."},
@@ -36,7 +37,8 @@ def accuracy_per_patient(cases: Cases) -> Picture:
     axes.set_xticks(places, ticks, rotation=90 if len(ticks) > 10 else 0, fontsize=8)
     axes.set(ylim=(0, 1), xlim=(-0.6, len(places) - 0.4), xlabel="Patient (cases)")
     drawing.share_axis(axes, "y", "Share of the patient's cases")
-    figure.legend(bars, _OUTCOMES, loc="outside upper center", ncols=len(bars), frameon=False)
+    above: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": len(bars)}
+    axes.legend(bars, _OUTCOMES, frameon=False, **above)
     return finish(figure, "patients", f"Accuracy for {which}, from the weakest.")
 
 

@@ -8,15 +8,17 @@ from napari_endoscc.evaluation.results import Evaluation
 from napari_endoscc.report.wording import counted, percent, with_interval
 
 _WEAKEST_NAMED = 3
+_FEW_PATIENTS = 10
 
 
 def summary_lines(evaluation: Evaluation) -> list[str]:
-    """For a terminal: the first trial in full, then one line for each of the others."""
-    first, *others = evaluation.results
+    """For a terminal: the first trial in full, then one line for every trial."""
+    first = evaluation.results[0]
     return [
-        f"{first.trial.title}:",
+        f"{first.trial.title} ({first.trial.experiment.scheme}):",
         *sentences(first.figures, evaluation.examples.positive),
-        *(f"{result.trial.title}: {_in_short(result.figures)}" for result in others),
+        "",
+        *(f"{result.trial.title}: {_in_short(result.figures)}" for result in evaluation.results),
     ]
 
 
@@ -91,6 +93,8 @@ def _accuracy(figures: Figures) -> Iterator[str]:
     )
     if not intervals.get("accuracy"):
         yield _without_interval(figures)
+    elif len(patients) < _FEW_PATIENTS:
+        yield "With so few patients, even the interval is rough."
     if unanswered := figures["counts"]["cases"] - assessed["cases"]:
         yield (
             f"Counting the {unanswered:,} with no answer as wrong, that is "
@@ -105,7 +109,7 @@ def _accuracy(figures: Figures) -> Iterator[str]:
 
 def _without_interval(figures: Figures) -> str:
     if figures["patients"]:
-        return "These patients are too few, or too alike, to give an interval."
+        return "These patients are too few to give an interval."
     reason = "An interval needs patient ids, which this data lacks"
     shares = [fold["accuracy"] for fold in figures["folds"] if fold["accuracy"] is not None]
     if len(shares) < 2:
@@ -184,6 +188,6 @@ def _patients(patients: list[Figures] | None) -> Iterator[str]:
             f"{counted(len(patients), 'patient')}: {listed(named(failing), 12)}."
         )
     elif weakest := [entry for entry in answered[:_WEAKEST_NAMED] if entry["accuracy"] < 1]:
-        yield f"It was mostly right for every patient. The weakest: {listed(named(weakest))}."
+        yield f"For no patient was it wrong half the time. The weakest: {listed(named(weakest))}."
     if silent := [entry["patient"] for entry in patients if entry["accuracy"] is None]:
         yield f"It gave no answer at all for {listed(silent, 12)}."

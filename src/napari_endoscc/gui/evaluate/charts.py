@@ -16,7 +16,7 @@ from qtpy.QtWidgets import (
 from napari_endoscc.gui.widgets import plain_tip
 
 RIGHT, WRONG = "#2f7fe6", "#d55e00"
-_MOST_ROWS_SHOWN = 8
+_MOST_ROWS_SHOWN = 6
 _SHARE = Qt.ItemDataRole.UserRole
 
 
@@ -38,15 +38,17 @@ class _Chart(QTableWidget):
         self.setColumnCount(len(columns))
         self.setVerticalHeaderLabels(rows)
         self.setHorizontalHeaderLabels(columns)
-        body = min(len(rows), _MOST_ROWS_SHOWN) * self.verticalHeader().defaultSectionSize()
-        self.setFixedHeight(body + self.horizontalHeader().sizeHint().height() + 4)
+        line = self.verticalHeader().defaultSectionSize()
+        self.horizontalHeader().setFixedHeight(line)
+        self.setFixedHeight((min(len(rows), _MOST_ROWS_SHOWN) + 1) * line + 8)
 
 
 class ConfusionMatrix(_Chart):
     """Rows are labels and columns are the model's answers, numbered like the rows."""
 
-    def fill(self, classes: Sequence[str], matrix: Sequence[Sequence[int]]) -> None:
-        numbers = [str(number) for number in range(1, len(classes) + 1)]
+    def fill(
+        self, classes: Sequence[str], numbers: Sequence[str], matrix: Sequence[Sequence[int]]
+    ) -> None:
         self._lay_out([" ".join(pair) for pair in zip(numbers, classes, strict=True)], numbers)
         for row, counts in enumerate(matrix):
             for column, count in enumerate(counts):

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qtpy.QtGui import QHideEvent, QShowEvent
+from qtpy.QtCore import QUrl
+from qtpy.QtGui import QDesktopServices, QShowEvent
 
 from napari_endoscc.gui.evaluate.job import Outcome, as_typed, evaluate_study
-from napari_endoscc.gui.evaluate.stepper import Stepper
 from napari_endoscc.gui.train.trainer import TRAINING_TABLES, kept_model_path
-from napari_endoscc.gui.widgets import Button, Choice, Fold, Panel, Stack, Text, form
+from napari_endoscc.gui.widgets import Button, Choice, Panel, Text, form, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.methods.model_file import save_model
 
@@ -35,10 +35,8 @@ class EvaluatePanel(Panel):
         self.about, self.notice = Text(), Text()
         self.split = Choice(*SPLITS)
         self.run = Button("Evaluate by patient", self._evaluate)
-        self.stepper = Stepper(workspace)
-        self._results = Stack(self.stepper)
-        self.add(self.about, Fold("Options", form({"Split": self.split})), self.run, self.notice)
-        self.add(self._results)
+        self.report = Button("Open the report", self._open_report)
+        self.add(self.about, form({"Split": self.split}), row(self.run, self.report), self.notice)
         workspace.study_changed.connect(self._forget)
         workspace.study_edited.connect(self._follow_edit)
         workspace.model_changed.connect(self._fill_card)
@@ -48,11 +46,6 @@ class EvaluatePanel(Panel):
 
     def showEvent(self, event: QShowEvent) -> None:
         self._refresh()
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        """Elsewhere nothing would say that the map is a fold's, and not the user's own model's."""
-        if not event.spontaneous() and not self._workspace.closed:
-            self.stepper.stop()
 
     def _evaluate(self) -> None:
         workspace, trainer = self._workspace, self._workspace.trainer
@@ -73,19 +66,26 @@ class EvaluatePanel(Panel):
         from napari_endoscc.gui.evaluate.results import Results
 
         self.outcome = outcome
-        self.results = Results(self._workspace, outcome.evaluation, self.stepper)
-        self._results.layout().insertWidget(0, self.results)
-        self._workspace.say(f"The evaluation is saved in {outcome.evaluation.folder}.")
+        self.results = Results(self._workspace, outcome.evaluation)
+        self.add(self.results)
+        self._workspace.say(f"Saved in {outcome.evaluation.folder.name}, beside the study.")
         self._fill_card()
         self._refresh()
 
+    def _open_report(self) -> None:
+        assert self.outcome is not None
+        path = self.outcome.evaluation.report_path
+        if not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
+            self._workspace.warn(f"No browser could be started. The report is {path}.")
+
     def _fail(self, problem: str) -> None:
         self.notice.setText(problem)
+        self.notice.show()
         self._workspace.warn("The evaluation stopped. The Evaluate step says why.")
 
     def _forget(self) -> None:
-        self.stepper.stop()
         if self.results is not None:
+            self.results.stepper.stop()
             self.results.hide()
             self.results.deleteLater()
         self.outcome, self.results, self._edited = None, None, False
@@ -117,7 +117,9 @@ class EvaluatePanel(Panel):
             "patient with a model trained on other patients."
         )
         self.run.require(self._missing())
-        self._results.setVisible(self.outcome is not None and not workspace.blind)
+        self.report.require("Evaluate first." if self.outcome is None else self._missing())
+        if self.results is not None:
+            self.results.setVisible(not workspace.blind)
         if self.outcome is not None and self._edited:
             self.notice.setText("The study has changed since these results. Evaluate again.")
         self.notice.setVisible(bool(self.notice.text()))

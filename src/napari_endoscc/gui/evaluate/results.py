@@ -1,21 +1,18 @@
 """An evaluation in the dock: audit, summary, confusion matrix and patients."""
 
-from qtpy.QtCore import QUrl
-from qtpy.QtGui import QDesktopServices
-
 from napari_endoscc.evaluation.codes import patient_code, patient_ids
 from napari_endoscc.evaluation.results import Evaluation
 from napari_endoscc.gui.evaluate.charts import ConfusionMatrix, PatientBars
 from napari_endoscc.gui.evaluate.stepper import Stepper
-from napari_endoscc.gui.widgets import Button, Fold, Stack, Text
+from napari_endoscc.gui.widgets import Fold, Stack, Text
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.report.summary import breakdown, sentences
 from napari_endoscc.report.wording import counted, percent, with_interval
 
 
 class Results(Stack):
-    def __init__(self, workspace: Workspace, evaluation: Evaluation, stepper: Stepper) -> None:
-        self._workspace, self._evaluation, self._stepper = workspace, evaluation, stepper
+    def __init__(self, workspace: Workspace, evaluation: Evaluation) -> None:
+        self._evaluation, self.stepper = evaluation, Stepper(workspace, evaluation)
         figures, findings = evaluation.results[0].figures, evaluation.findings
         assessed = figures["assessed"]
         self.audit = Text("\n\n".join(each.message for each in findings) or "Nothing was found.")
@@ -27,7 +24,12 @@ class Results(Stack):
             f"Abstained: {breakdown(figures['counts'])}."
         )
         self.matrix, self.bars = ConfusionMatrix(), PatientBars()
-        self.matrix.fill(evaluation.examples.classes, assessed["confusion"])
+        classes = evaluation.examples.classes
+        keys = list(
+            dict.fromkeys([*(workspace.study.colours() if workspace.study else ()), *classes])
+        )
+        numbers = [str(keys.index(name) + 1) for name in classes]  # as on the map
+        self.matrix.fill(classes, numbers, assessed["confusion"])
         self._patients = self._fill_bars()
         self.matrix.cellClicked.connect(self._step_through_cell)
         self.bars.cellClicked.connect(self._step_through_patient)
@@ -37,11 +39,11 @@ class Results(Stack):
                 f"Audit: {counted(len(findings), 'finding')}", self.audit, expanded=bool(findings)
             ),
             self.headline,
-            Fold("Summary in words", summary),
             Text("Labels down, the model's answers across:"),
             self.matrix,
+            self.stepper,
             self.bars,
-            Button("Open the report", self._open_report, str(evaluation.report_path)),
+            Fold("Summary in words", summary),
         )
         self.bars.setVisible(bool(self._patients))
 
@@ -63,14 +65,9 @@ class Results(Stack):
         cases = self._evaluation.results[0].cases
         self.bars.clearSelection()
         chosen = (cases.labels == label) & (cases.predicted == answer)
-        self._stepper.start(self._evaluation, cases[chosen])
+        self.stepper.start(cases[chosen])
 
     def _step_through_patient(self, row: int, _: int) -> None:
         cases = self._evaluation.results[0].cases
         self.matrix.clearSelection()
-        self._stepper.start(self._evaluation, cases[cases.patients == self._patients[row]])
-
-    def _open_report(self) -> None:
-        path = self._evaluation.report_path
-        if not QDesktopServices.openUrl(QUrl.fromLocalFile(str(path))):
-            self._workspace.warn(f"No browser could be started. The report is {path}.")
+        self.stepper.start(cases[cases.patients == self._patients[row]])

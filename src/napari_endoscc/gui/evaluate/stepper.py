@@ -1,33 +1,31 @@
 """Stepping through tested cases, each under the map of the model that never saw its patient."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+from qtpy.QtGui import QHideEvent
 
+from napari_endoscc.evaluation.cases import Cases
+from napari_endoscc.evaluation.results import Evaluation
 from napari_endoscc.gui.inspect.legend import verdict
 from napari_endoscc.gui.widgets import Button, Readout, Stack, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.methods.model import Model
 from napari_endoscc.methods.model_file import load_model
 
-if TYPE_CHECKING:
-    from napari_endoscc.evaluation.cases import Cases
-    from napari_endoscc.evaluation.results import Evaluation
-
 LOADING = "Loading the fold's model"
 HINT = "Click a cell or a bar to step through its cases."
 
 
 class Stepper(Stack):
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._evaluation: Evaluation | None = None
+    def __init__(self, workspace: Workspace, evaluation: Evaluation) -> None:
+        self._workspace, self._evaluation = workspace, evaluation
         self.cases: Cases | None = None
         self._position = 0
         self._loaded: tuple[Path, Model] | None = None
         self._unseen: set[Path] = set()  # the files that the model on show was tested on
         self.text = Readout()
+        self.text.setMinimumHeight(3 * self.text.fontMetrics().lineSpacing())
         self.back = Button("Previous", lambda: self._move(-1))
         self.forward = Button("Next", lambda: self._move(1))
         self.done = Button("Done", self.stop, "Go back to the map of your own model.")
@@ -35,11 +33,16 @@ class Stepper(Stack):
         workspace.frame_changed.connect(self._follow_frame)
         self.stop()
 
-    def start(self, evaluation: "Evaluation", cases: "Cases") -> None:
+    def hideEvent(self, event: QHideEvent) -> None:
+        """Elsewhere nothing would say that the map is a fold's, and not the user's own model's."""
+        if not event.spontaneous() and not self._workspace.closed:
+            self.stop()
+
+    def start(self, cases: Cases) -> None:
         """Mistakes come first, the most confident of them before the rest."""
         self.stop()
         if len(cases):
-            self._evaluation, self._position = evaluation, 0
+            self._position = 0
             self.cases = cases[np.lexsort((-cases.confidence, cases.correct))]
             self._move(0)
 
@@ -50,7 +53,6 @@ class Stepper(Stack):
         self._describe(HINT)
 
     def _move(self, by: int) -> None:
-        assert self._evaluation is not None
         assert self.cases is not None
         self._position = (self._position + by) % len(self.cases)
         workspace = self._workspace
@@ -69,7 +71,6 @@ class Stepper(Stack):
             workspace.jobs.latest(LOADING, lambda _: load_model(fold.model_path, device), keep)
 
     def _show(self, model: Model | None) -> None:
-        assert self._evaluation is not None
         assert self.cases is not None
         workspace, examples = self._workspace, self._evaluation.examples
         result, case = self._evaluation.results[0], self.cases[self._position]
