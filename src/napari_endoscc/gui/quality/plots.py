@@ -6,13 +6,10 @@ from qtpy.QtCore import Signal
 from napari_endoscc.gui.plot import THRESHOLD_COLOUR, Plot, Series
 from napari_endoscc.gui.plot_axis import Axis
 from napari_endoscc.gui.quality.table import Table
+from napari_endoscc.imaging.medians import median_label
 from napari_endoscc.imaging.quality import NOISY_RAW_MEDIAN
 
 FLAG_COLOUR = "#e69f00"
-
-
-def median_label(table: Table) -> str:
-    return "Median raw value" if table.shows_raw else "Median (8 bit, not raw)"
 
 
 class SequencePlot(Plot):
@@ -32,7 +29,7 @@ class SequencePlot(Plot):
         highest = 1.05 * np.nanmax(medians, initial=NOISY_RAW_MEDIAN) if table.shows_raw else 255
         self.x_axis.limits = -0.5, table.shown - 0.5
         self.y_axis.limits = np.nanmin(medians, initial=0), highest
-        self.y_axis.label = median_label(table)
+        self.y_axis.label = median_label(table.shows_raw)
         heights = np.nan_to_num(medians)  # a frame with no field has no median, but a flag
         chosen = chosen[shown]
         flagged = table.flagged()[shown] & ~chosen
@@ -54,7 +51,7 @@ class SiteHistograms(Plot):
     def show_table(self, table: Table | None, label: str | None) -> None:
         edges, shares = table.histograms(label) if table else (np.empty(0), {})
         if table and shares:
-            self.x_axis.label = f"{median_label(table)}, log scale"
+            self.x_axis.label = f"{median_label(table.shows_raw)}, log scale"
             self.x_axis.limits = min(edges[0], 50 if table.shows_raw else 10), edges[-1]
         steps = edges.repeat(2)[1:-1]
         self.set_series([Series(site, steps, share.repeat(2)) for site, share in shares.items()])

@@ -1,6 +1,6 @@
 """Quality, labels and exclusion of many frames, as arrays that a dragged threshold can ask."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, repeat
@@ -9,13 +9,12 @@ from typing import Self, get_args
 import numpy as np
 
 from napari_endoscc.gui.quality.measuring import Sources, frame_count
+from napari_endoscc.imaging.medians import NO_SITE, site_histograms
 from napari_endoscc.imaging.quality import Flag, FrameQuality
 from napari_endoscc.study.store import Study
 
 FrameKey = tuple[str, int]
-NO_SITE = "no site"
 _UNMEASURED = FrameQuality(None, raw=False)
-_BINS_A_DECADE = 16
 
 
 @dataclass(frozen=True)
@@ -86,19 +85,13 @@ class Table:
         return (min(first, last) <= rows) & (rows <= min(max(first, last), self.shown - 1))
 
     def histograms(self, label: str | None) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Log-spaced bin edges, and the share of each site's frames that lies in each bin."""
         chosen = self.comparable & self.classes.get(label or "", True)
-        if not chosen.any():
-            return np.empty(0), {}
-        steps = np.floor(_BINS_A_DECADE * np.log10(self.medians[chosen].clip(1))).astype(int)
-        first, count = steps.min() - 1, np.ptp(steps) + 3
-        sites = self.sites[chosen]
-        shares = {
-            str(site): np.bincount(steps[sites == site] - first, minlength=count)
-            / np.count_nonzero(sites == site)
-            for site in np.unique(sites)
-        }
-        return 10 ** ((first + np.arange(count + 1)) / _BINS_A_DECADE), shares
+        return site_histograms(
+            {
+                str(site): Counter(self.medians[chosen & (self.sites == site)].tolist())
+                for site in np.unique(self.sites[chosen])
+            }
+        )
 
     def summary(self, chosen: np.ndarray) -> str:
         """What would be out once `chosen` is excluded, in all and for each class."""
