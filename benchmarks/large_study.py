@@ -87,13 +87,15 @@ class LargeSession(Session):
         step = round(110 * self.viewer.scene.camera.zoom)
         for row, column in itertools.product(range(3), range(-4, 4)):
             at = canvas.native.rect().center() + QPoint(column * step, row * step)
-            press = partial(QTest.mouseClick, canvas.native, Qt.MouseButton.LeftButton, pos=at)
+            QTest.mousePress(canvas.native, Qt.MouseButton.LeftButton, pos=at)
+            self.pause(0.05)
+            release = partial(QTest.mouseRelease, canvas.native, Qt.MouseButton.LeftButton, pos=at)
             wanted = layer.nshapes + 1
-            clicks.append(self.timed(press, lambda wanted=wanted: wanted in drawn))
+            clicks.append(self.timed(release, lambda wanted=wanted: wanted in drawn))
             redraws.append(self.timed(canvas.native.update, lambda: True))
             self.pause(0.2)
-        assert len(self.workspace.study.annotations()) == RECORDINGS * FRAMES * PATCHES + 24
-        self.spread("A click, until it is stored and drawn", clicks)
+        assert self.workspace.study.counts().total() == RECORDINGS * FRAMES * PATCHES + len(clicks)
+        self.spread("A click, from release until stored and drawn", clicks)
         self.rows.append(Row("Of that, drawing the canvas, median", statistics.median(redraws)))
 
     def scroll(self):

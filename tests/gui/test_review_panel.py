@@ -1,5 +1,6 @@
 import numpy as np
 from curation import CTRL, SHIFT, click_item, open_small_study, tissue, type_into
+from PIL import Image
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
@@ -36,8 +37,10 @@ def test_filter_relabel_delete_and_see_in_frame(window, tmp_path):
     gallery = panel.gallery
     assert shown(window, gallery) == [PLAQUE, *[HEALTHY] * 5]
     window.wait(lambda: gallery.thumbnails.get(gallery.tiles[2].where) is not None)
-    image, pixels = gallery.thumbnails.get(gallery.tiles[2].where), tissue(3)[Box(60, 250).slices]
-    assert all(image.pixelColor(n, 50).getRgb()[:3] == tuple(pixels[50, n]) for n in range(100))
+    image = gallery.thumbnails.get(gallery.tiles[2].where)
+    expected = np.array(Image.fromarray(tissue(3)[Box(60, 250).slices]).resize((80, 80), Image.BOX))
+    column = [image.pixelColor(20, y).getRgb()[:3] for y in range(80)]
+    assert np.abs(np.array(column) - expected[:, 20]).mean() < 5  # the glint crosses this column
 
     choose(window, panel.filters.patient, "<b>Bo")
     pick(gallery, 3)

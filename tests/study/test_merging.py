@@ -112,6 +112,9 @@ def test_patients_added_to_each_copy_neither_collide_nor_split(tmp_path):
     patient = {entry.path.stem: entry.patient for entry in ours.recordings()}
     assert patient["y1"] == patient["y2"] != patient["x1"] != patient["x2"]
     assert patient["z"] == patient["Ann"] == "Anne"
+    theirs.add_recordings([media(tmp_path / "there" / "zz.mp4", patient="Ann")])
+    merge(theirs, ours.path)
+    assert "Ann" not in {entry.patient for entry in theirs.recordings()}
     assert all(entry.path.exists() for entry in ours.recordings())
 
 

@@ -148,6 +148,10 @@ def test_a_truncated_study_is_called_damaged(study):
         ("PRAGMA user_version = 2", "Upgrade"),
         ("CREATE TRIGGER t AFTER INSERT ON history BEGIN DELETE FROM annotations; END", "altered"),
         ("ALTER TABLE classes ADD COLUMN extra", "altered"),
+        ("DELETE FROM classes", "damaged"),
+        ("UPDATE classes SET colour = 'red; background: blue'", "damaged"),
+        ("UPDATE annotations SET last = 1e15", "damaged"),
+        ("UPDATE annotations SET x = 'left'", "damaged"),
     ],
 )
 def test_newer_and_altered_studies_are_refused(study, sql, message):

@@ -31,7 +31,7 @@ class Catalogue(Settings):
         by_path = self._remember(
             "recordings", "paths", lambda: {entry.path: entry for entry in self.recordings()}
         )
-        return by_path.get(_located(path))
+        return by_path.get(path) or by_path.get(_located(path))
 
     def sequences(self) -> list[FrameSequence]:
         return list(self._remember("recordings", "sequences", lambda: _group(self.recordings())))

@@ -35,6 +35,8 @@ class Database:
         self.lock = threading.RLock()
         self._writer = FileLock(path.with_name(f".{path.name}.lock"), thread_local=False)
         self._depth = 0
+        self._alone = False
+        self._version: object = None
         with self._explained("open"):
             self._connection = sqlite3.connect(
                 path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
@@ -71,6 +73,13 @@ class Database:
             ) from None
         except OSError as error:
             raise EndosccError(f"Cannot change {self.path}: {error.strerror}.") from error
+
+    def outside_version(self) -> object:
+        """Changes when another writer commits. The one writer need not ask the disk again."""
+        if not self._alone:
+            self._alone = self._writer.is_locked
+            self._version = self.execute("PRAGMA data_version")
+        return self._version
 
     def execute(self, sql: str, *values: object) -> list[Any]:
         with self.lock:

@@ -175,7 +175,7 @@ class History:
     def _remember(self, scope: str, name: object, compute: Callable[[], T]) -> T:
         """Keep a result until any process changes its scope: a table, or a recording's rows."""
         with self.database.lock:
-            version = self.database.execute("PRAGMA data_version")
+            version = self.database.outside_version()
             if version != self._data_version:
                 self._remembered, self._data_version = {}, version
             results = self._remembered.setdefault(scope, {})

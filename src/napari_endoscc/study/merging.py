@@ -11,6 +11,7 @@ from pathlib import Path
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.study.catalogue import DETAILS, DISC_COLUMNS
 from napari_endoscc.study.history import new_id
+from napari_endoscc.study.listing import name_key
 from napari_endoscc.study.relinking import problem_with
 from napari_endoscc.study.schema import TABLES, Row
 from napari_endoscc.study.store import Study
@@ -63,9 +64,9 @@ class _Merge:
 
     def _match_classes(self) -> dict[str, Row]:
         by_id = {row["id"]: row for row in self.ours["classes"]}
-        by_name = {row["name"]: row for row in self.ours["classes"]}
+        by_name = {name_key(row["name"]): row for row in self.ours["classes"]}
         pairs = (
-            (row["id"], by_id.get(row["id"]) or by_name.get(row["name"]))
+            (row["id"], by_id.get(row["id"]) or by_name.get(name_key(row["name"])))
             for row in self.theirs["classes"]
         )
         return {key: twin for key, twin in pairs if twin}
@@ -115,15 +116,33 @@ class _Merge:
             if ours := self.twins.get(row["id"]):
                 merged = self._merged_recording(ours, row)
                 self.study.put("recordings", merged)
-                names[row["patient"]].add(merged["patient"])
-        # Their new recordings follow a patient whom this copy knows by another name.
-        renamed = {old: new.pop() for old, new in names.items() if old and len(new) == 1}
+                for side in (ours, row):
+                    names[side["patient"]].add(merged["patient"])
         used = self._in_use("recording", *_CONTENT)
         for row in self._arrivals("recordings", used):
-            patient = renamed.get(row["patient"]) or row["patient"]
-            self.study.put("recordings", row | {"path": self._our_path(row), "patient": patient})
+            self.study.put("recordings", row | {"path": self._our_path(row)})
             self.report.recordings += 1
         self._drop_departures("recordings", used)
+        self._unite_patients(names)
+
+    def _unite_patients(self, names: dict[str | None, set[str | None]]) -> None:
+        """One patient keeps one name, though a copy renamed them or spelled them otherwise."""
+        surviving = set().union(*names.values())
+        renamed = {
+            old: next(iter(new))
+            for old, new in names.items()
+            if old and old not in surviving and len(new) == 1
+        }
+        spellings: dict[str, str] = {}
+        for row in self.study.database.rows("recordings", "patient IS NOT NULL ORDER BY rowid"):
+            name = renamed.get(row["patient"]) or row["patient"]
+            name = spellings.setdefault(name_key(name), name)
+            if name != row["patient"]:
+                self.study.put("recordings", row | {"patient": name, "revision": new_id()})
+                self.study.retire(row["revision"])
+                self.report.notes.append(
+                    f"{row['path']}: patient “{row['patient']}” is now “{name}”."
+                )
 
     def _merged_recording(self, ours: Row, theirs: Row) -> Row:
         columns = (*DETAILS, *DISC_COLUMNS)

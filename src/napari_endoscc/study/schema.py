@@ -48,6 +48,19 @@ STATEMENTS = (
 )
 
 
+MAX_FRAMES = 10_000_000
+# Rows that no edit of ours can have written.
+_FAULTS = (
+    "PRAGMA foreign_key_check",
+    f"SELECT 1 FROM classes WHERE colour NOT GLOB '#{'[0-9a-fA-F]' * 6}'",
+    f"""SELECT 1 FROM recordings WHERE typeof(frames + height + width) != 'integer'
+        OR frames NOT BETWEEN 1 AND {MAX_FRAMES}""",
+    """SELECT 1 FROM annotations JOIN recordings ON recordings.id = recording
+        WHERE frame NOT BETWEEN 0 AND last OR last >= frames OR size IS NOT NULL AND NOT coalesce(
+        size > 0 AND x BETWEEN 0 AND width - size AND y BETWEEN 0 AND height - size, 0)""",
+)
+
+
 def create_tables(connection: sqlite3.Connection) -> None:
     connection.execute(f"PRAGMA application_id = {APPLICATION_ID}")
     connection.execute(f"PRAGMA user_version = {VERSION}")
@@ -67,6 +80,8 @@ def check_tables(connection: sqlite3.Connection, path: Path) -> None:
         )
     if _definitions(connection) != {_squeeze(statement) for statement in STATEMENTS}:
         raise EndosccError(f"{path} cannot be opened: another program has altered its tables.")
+    if any(connection.execute(sql).fetchall() for sql in _FAULTS):
+        raise EndosccError(f"{path} is damaged: it holds labels or recordings that cannot be.")
 
 
 @cache

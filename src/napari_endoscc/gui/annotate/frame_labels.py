@@ -1,6 +1,7 @@
 """Labelling a frame, a range or a whole sequence, and saying what the frame on show has."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
@@ -80,11 +81,14 @@ class FrameLabels(QWidget):
         """One label for a recording's frames, or one for each still."""
         study, frames = self._workspace.study, self._workspace.frames
         assert study and frames is not None
-        ends: dict[str, list[int]] = {}
+        ends: dict[Path, list[int]] = {}
         for path, frame in map(frames.recording.locate, indices):
-            if entry := study.recording_at(path):
-                ends.setdefault(entry.id, [frame, frame])[1] = frame
-        return [NewAnnotation(key, label, first, last=last) for key, (first, last) in ends.items()]
+            ends.setdefault(path, [frame, frame])[1] = frame
+        return [
+            NewAnnotation(entry.id, label, first, last=last)
+            for path, (first, last) in ends.items()
+            if (entry := study.recording_at(path))
+        ]
 
     def _label_frame(self) -> None:
         self._label(self._workspace.frame, self._workspace.frame, "Label frame")

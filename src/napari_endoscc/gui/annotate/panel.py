@@ -1,9 +1,10 @@
 """The Annotate step."""
 
+from collections.abc import Callable
 from functools import partial
 
 from qtpy.QtGui import QHideEvent, QShowEvent
-from qtpy.QtWidgets import QGridLayout, QLabel, QWidget
+from qtpy.QtWidgets import QLabel
 
 from napari_endoscc.gui.annotate.class_list import ClassButtons, ClassEditor
 from napari_endoscc.gui.annotate.counts import CountTable
@@ -73,14 +74,18 @@ class AnnotatePanel(Panel):
             **class_keys(self.reading.choose),
             **self.frame_labels.keys,
             **self.undo.keys,
-            **dict.fromkeys(("Del", "Backspace"), lambda: self.pointer and self.pointer.delete()),
+            **dict.fromkeys(("Del", "Backspace"), partial(self._point, Pointer.delete)),
             "H": self._workspace.viewer.reset_view,
-            "E": lambda: self.pointer and self.pointer.relabel(),
+            "E": partial(self._point, Pointer.relabel),
             **dict.fromkeys(("D", "Right"), partial(step, 1)),
             **dict.fromkeys(("A", "Left"), partial(step, -1)),
             **dict.fromkeys(("S", "PgDown"), partial(self._step_sequence, 1)),
             **dict.fromkeys(("Q", "PgUp"), partial(self._step_sequence, -1)),
         }
+
+    def _point(self, action: Callable[[Pointer], None]) -> None:
+        if self.pointer is not None:
+            action(self.pointer)
 
     def _step_sequence(self, by: int) -> None:
         if spot := self.reading.spot:
@@ -94,13 +99,8 @@ class AnnotatePanel(Panel):
         self._body.setVisible(self._workspace.study is not None)
 
 
-def _key_list() -> QWidget:
-    holder = QWidget()
-    grid = QGridLayout(holder)
-    grid.setContentsMargins(4, 0, 0, 0)
-    grid.setVerticalSpacing(0)
-    grid.setColumnStretch(1, 1)
-    for line, (keys, effect) in enumerate(HELP.items()):
-        grid.addWidget(QLabel(f"<b>{keys}</b>"), line, 0)
-        grid.addWidget(Text(effect), line, 1)
-    return holder
+def _key_list() -> QLabel:
+    line = "<tr><td><b>{}</b>&nbsp;&nbsp;</td><td>{}</td></tr>"
+    label = QLabel(f"<table>{''.join(line.format(*entry) for entry in HELP.items())}</table>")
+    label.setMinimumWidth(1)
+    return label

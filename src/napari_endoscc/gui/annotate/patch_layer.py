@@ -6,7 +6,7 @@ import numpy as np
 from napari.layers import Shapes
 from qtpy.QtCore import QObject
 
-from napari_endoscc.gui.annotate.reading import Reading
+from napari_endoscc.gui.annotate.reading import NEUTRAL, Reading
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.imaging.geometry import Box
 from napari_endoscc.study.consensus import Place, places
@@ -14,7 +14,7 @@ from napari_endoscc.study.consensus import Place, places
 PATCHES = "Patches"
 EDGE_SHARE = 0.04
 PALE = 150  # a caption is black on tissue brighter than this
-# In a corner, to leave the tissue in view.
+CAPTION_AT = np.array([0.92, 0.04])  # low in the patch, to leave the tissue in view
 _TEXT = {"string": "{caption}", "color": {"feature": "ink"}, "size": 7, "anchor": "upper_left"}
 
 
@@ -56,7 +56,7 @@ class PatchLayer(QObject):
         return nearest if nearest and reach(nearest) <= 0.5 else None
 
     def point_out(self, place: Place | None) -> None:
-        """Outline a patch even if it has no label, as a proposal has not."""
+        """Outline a patch in white, even a proposal, which has no label."""
         self._pointed_out = place
         self.refresh()
 
@@ -64,25 +64,31 @@ class PatchLayer(QObject):
         spot = self._reading.spot
         labels = spot.study.annotations_on(spot.recording.id, spot.frame) if spot else []
         self.patches = [self._reading.visible(one) for one in places(a for a in labels if a.box)]
-        marks = [self._mark(patch) for patch in self.patches]
-        if spot and (extra := self._pointed_out) and not extra.opinions and extra.box:
-            is_here = (extra.recording, extra.frame) == (spot.recording.id, spot.frame)
-            marks += [self._mark(extra)] * (is_here and extra.box not in self.boxes)
+        marks = {patch.box: self._mark(patch) for patch in self.patches}
+        extra = self._pointed_out
+        if spot and extra and extra.box and extra[:2] == (spot.recording.id, spot.frame):
+            if extra.box in marks:
+                marks[extra.box] = marks[extra.box]._replace(colour=NEUTRAL)
+            elif not extra.opinions:
+                marks[extra.box] = self._mark(extra)
         if self._workspace.frames is None:
             self._workspace.canvas.remove(PATCHES)
         elif marks or self._workspace.canvas.get(PATCHES) is not None:
-            self._draw(self.layer(), marks)
+            self._draw(self.layer(), list(marks.values()))
 
     def layer(self) -> Shapes:
         """The layer, made again if the user has deleted it."""
         layer = self._workspace.canvas.get(PATCHES)
         if layer is None:
-            layer = Shapes(name=PATCHES, ndim=2, features=self._captions([]), text=_TEXT, opacity=1)
+            # Given no shape to start with, napari spends a second warming up kernels.
+            self._marks = [_Mark(Box(0, 0, 1), NEUTRAL, "")]
+            start, features = [_corners(Box(0, 0, 1))], self._captions(self._marks)
+            layer = Shapes(start, name=PATCHES, features=features, text=_TEXT, opacity=1)
             self._workspace.canvas.add(layer)
             # napari's own tools would change the picture and not the study.
             layer.events.editable.connect(lambda: setattr(layer, "editable", False))
             layer.editable = False
-            self._marks = []
+            self._draw(layer, [])
         return layer
 
     def _mark(self, patch: Place) -> _Mark:
@@ -100,25 +106,30 @@ class PatchLayer(QObject):
         drawn = set(self._marks)
         if new := [mark for mark in marks if mark not in drawn]:
             self._marks += new
-            layer.add_rectangles(
-                [_corners(mark.box) for mark in new],
-                edge_color=[mark.colour for mark in new],
-                edge_width=[EDGE_SHARE * mark.box.size for mark in new],
-                face_color="transparent",
-            )
-            layer.features = self._captions(self._marks)
+            layer.text.translation = CAPTION_AT * new[0].box.size
+            # They lie inside the frame, so napari need not measure the scene again.
+            with layer.events.blocker_all(), layer.block_thumbnail_update():
+                layer.add_rectangles(
+                    [_corners(mark.box) for mark in new],
+                    edge_color=[mark.colour for mark in new],
+                    edge_width=[EDGE_SHARE * mark.box.size for mark in new],
+                    face_color="transparent",
+                )
+                layer.features = self._captions(self._marks)
+            layer.refresh(thumbnail=False, extent=False, highlight=False)
 
     def _captions(self, marks: list[_Mark]) -> dict[str, np.ndarray]:
         frames = self._workspace.frames
         assert frames is not None
         pixels = frames[self._workspace.frame]
-        above = (pixels[max(mark.box.y - 10, 0) :, mark.box.slices[1]][:1] for mark in marks)
-        inks = [
-            "black" if row.size and row.dtype == np.uint8 and row.mean() > PALE else "white"
-            for row in above
-        ]
+        inks = [_ink(pixels[mark.box.slices]) for mark in marks]
         captions = [mark.caption for mark in marks]
         return {"caption": np.array(captions, dtype=object), "ink": np.array(inks, dtype=object)}
+
+
+def _ink(patch: np.ndarray) -> str:
+    is_pale = patch.size and patch.dtype == np.uint8 and patch[-1].mean() > PALE
+    return "black" if is_pale else "white"
 
 
 def _corners(box: Box) -> np.ndarray:

@@ -23,8 +23,8 @@ from napari_endoscc.study.store import Study
 
 LISTING = "Listing labels"
 HINTS = {
-    View.LABELS: "Select some, then press a class key or Delete.",
-    View.PROPOSALS: "Enter accepts, a class key corrects, Delete skips.",
+    View.LABELS: "Select, then a class key or Delete.",
+    View.PROPOSALS: "Enter accepts, class keys correct, Delete skips.",
     View.ERRORS: "Likeliest first. Enter takes the suggestion (?).",
     View.MODEL: "Enter takes the model's class (?).",
     View.DISPUTED: "Left out of training. A class key settles.",
@@ -115,7 +115,8 @@ class ReviewPanel(Panel):
         tiles = self.gallery.selected()
         for button in (self.accept, self.delete):
             button.require("" if tiles else "Select tiles first.")
-        self.about.setText(_about(tiles[0]) if len(tiles) == 1 else f"Selected: {len(tiles):,}")
+        about = _about(tiles[0]) if len(tiles) == 1 else f"Selected: {len(tiles):,}"
+        self.about.setText(about)
 
     def _show_in_frame(self) -> None:
         study, tile = self._workspace.study, self.gallery.current
@@ -145,4 +146,5 @@ def _about(tile: Tile) -> str:
     for one in tile.place.opinions:
         notes = [one.basis, one.time[:10], *["proposed"] * one.proposed, *["settled"] * one.verdict]
         lines.append(f"{one.reader}: {one.label} ({', '.join(notes)})")
-    return "\n".join(lines) or "No label of yours yet."
+    lines += [f"Suggested: {tile.suggested}"] * bool(tile.suggested)
+    return "\n".join(lines) or "Not labelled by you yet."

@@ -21,7 +21,7 @@ from napari_endoscc.progress import Progress
 from napari_endoscc.study.relinking import require_intact
 from napari_endoscc.study.store import Study
 
-SIDE = 100
+SIDE = 80  # four fit across the dock
 CACHE_BYTES = 64 << 20
 
 
