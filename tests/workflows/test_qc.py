@@ -58,7 +58,7 @@ def test_a_study_gives_its_sites_labels_and_corrected_disc(tmp_path, stack):
     rows = rows_of(qc(tmp_path / "s.endoscc", tmp_path / "out"))
     assert [row["label"] for row in rows] == ["healthy", "carcinoma", "", "", ""]
     assert float(rows[0]["median"]) == np.median(stack[0][disc_mask((256, 256), disc)])
-    assert "$lip$ &lt;b&gt; (1 frames)" in (tmp_path / "out/sites-raw.svg").read_text("utf-8")
+    assert "$lip$ &lt;b&gt; (n = 1)" in (tmp_path / "out/sites-raw.svg").read_text("utf-8")
 
 
 def test_stills_are_one_sequence_and_8_bit_plots_say_so(tmp_path):

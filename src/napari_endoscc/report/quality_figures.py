@@ -27,7 +27,7 @@ def sequence_svg(
     axes.set(title=drawing.shortened(name, 80), xlabel="Frame", ylabel=median_label(raw))
     axes.set_ylim(bottom=np.nanmin(medians, initial=0))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    drawing.legend(axes, entries, "upper right")
+    drawing.legend(axes, entries, (1.01, 0.8))
     return drawing.finish(figure, name, "").svg
 
 
@@ -36,7 +36,7 @@ def histograms_svg(medians: Mapping[str, Counter[float]], raw: bool, title: str)
     edges, shares = site_histograms(medians)
     entries: list[tuple[object, str]] = []
     for (site, share), dash in zip(shares.items(), cycle(drawing.DASHES)):
-        name = f"{drawing.shortened(site)} ({medians[site].total():,} frames)"
+        name = f"{drawing.shortened(site)} (n = {medians[site].total():,})"
         entries.append((axes.stairs(share, edges, linestyle=dash, linewidth=1.5), name))
     if raw:
         entries.append((axes.axvline(NOISY_RAW_MEDIAN, color=drawing.MUTED), _NOISY))

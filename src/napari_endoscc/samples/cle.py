@@ -72,6 +72,7 @@ class _Probe:
         self, rng: np.random.Generator, disc: Disc, diseased: np.ndarray, cell_size: float
     ) -> None:
         self._rng, self._disc = rng, disc
+        self._shape = diseased.shape[0], diseased.shape[1]
         sheet = int(4 * disc.radius), int(4 * disc.radius)
         weight = blur(diseased, cell_size / 8)
         kinds = ((_healthy, 1 - weight, ~diseased), (_carcinoma, weight, diseased))
@@ -84,12 +85,11 @@ class _Probe:
     def scan(self, artefact: Artefact | None) -> np.ndarray:
         """The next frame's fluorescence, with a mean near 1."""
         rng, radius = self._rng, self._disc.radius
-        shape = len(self._x), len(self._x.T)
         self._turn += rng.uniform(0.2, 0.45)
         place = radius * (
             2 + 2j + (0.7 + 0.25 * np.sin(1.37 * self._turn)) * np.exp(1j * self._turn)
         )
-        glow = np.exp(0.12 * clouds(rng, shape, radius))
+        glow = np.exp(0.12 * clouds(rng, self._shape, radius))
         if artefact == "lost_contact":
             return glow
         y, x = self._y, self._x
