@@ -145,8 +145,8 @@ def test_a_class_from_one_patient_and_the_folds_that_lack_it_are_reported(rows, 
     ]
     assert len(messages) == 3
     assert "'rare' comes from only 1 patient" in messages[0]
-    assert "no 'rare' to train on for 0" in messages[1]
-    assert "no 'rare' to test in 1, 2" in messages[2]
+    assert "no 'rare' to train on for fold 0" in messages[1]
+    assert "no 'rare' to test in fold 1, fold 2" in messages[2]
 
 
 def test_exclusions_are_reported_for_each_class(rows, load):

@@ -137,6 +137,26 @@ def test_a_failed_fold_is_counted_and_said_first(rows, run):
     assert [row["status"] for row in table if row["patient"] == "p0"] == ["not_assessable"] * 6
 
 
+def test_one_method_breaking_does_not_take_the_others_with_it(rows, run, monkeypatch):
+    def singular(*_):
+        raise np.linalg.LinAlgError("Singular matrix")
+
+    monkeypatch.setattr(Texture, "fit", singular)
+    evaluation = run(rows, methods=[QUICK, "vessels"], split=2)
+    broken, sound = evaluation.metrics["results"]
+    assert evaluation.problems == [f"{QUICK} failed on every fold. LinAlgError: Singular matrix"]
+    assert (broken["counts"]["failed"], broken["assessed"]["accuracy"]) == (len(rows), None)
+    assert sound["counts"]["failed"] == 0
+    with pytest.raises(EndosccError, match=r"No fold could be evaluated.*Singular matrix"):
+        run(rows, split=2)
+
+
+def test_an_output_folder_that_cannot_be_made_is_noticed_before_training(rows, run, fits):
+    with pytest.raises(EndosccError, match="Cannot write to"):
+        run(rows, out="manifest.csv")
+    assert not fits
+
+
 def test_max_error_takes_each_threshold_from_its_training_side(rows, run):
     rows[3]["label"] = "fine"  # only the folds that train on this mistake need a high threshold
     evaluation = run(rows, split=3, max_error=0.05)

@@ -24,6 +24,8 @@ from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Examples
 
 _KEY_LENGTH = 24
+# What a library raises when one fold's data defeats it. The other folds and methods may be fine.
+_NUMERICAL_FAULTS = (ArithmeticError, MemoryError, RuntimeError, ValueError)
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,10 @@ class FoldStore:
     def __init__(self, out: Path, examples: Examples, settings: Settings) -> None:
         self.data_key = data_fingerprint(examples)
         self._folder = out.absolute() / "folds" / self.data_key
+        try:  # now, and not after the first fold's hours of training
+            self._folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise EndosccError(f"Cannot write to {out}: {error.strerror}.") from error
         self._settings = settings
         rows = tuple(replace(row, path=row.path.absolute()) for row in examples)
         self._examples = replace(examples, rows=rows)
@@ -95,6 +101,8 @@ def run_fold(task: FoldTask, progress: Progress) -> FoldResult:
             scores = model.score_examples(task.test, progress)
         except EndosccError as error:
             return FoldResult(task.model_path, failure=str(error))
+        except _NUMERICAL_FAULTS as error:
+            return FoldResult(task.model_path, failure=f"{type(error).__name__}: {error}")
         _keep(task, model, scores)
         result = FoldResult(task.model_path, model.card.classes, scores)
     if settings.max_error is None:

@@ -58,6 +58,15 @@ class Evaluation:
     def report_path(self) -> Path:
         return self.folder / "report.html"
 
+    @property
+    def problems(self) -> list[str]:
+        """The methods that gave no result at all."""
+        return [
+            f"{result.trial.title} failed on every fold. {result.folds[0].failure}"
+            for result in self.results
+            if result.cases.failed.all()
+        ]
+
     @cached_property
     def metrics(self) -> Figures:
         """The content of metrics.json. It names no file, and patients only by code."""

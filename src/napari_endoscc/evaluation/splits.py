@@ -178,7 +178,11 @@ def _given_folds(examples: Examples) -> Experiment:
     names = set(folds)
     # A fold named in free text may be named after its patient.
     plain = all(map(_PLAIN_FOLD_NAME.fullmatch, names)) and not names <= examples.patients
-    return Experiment(f"the {len(names)} given folds", _hold_out_each(folds, plain))
+    splits = tuple(
+        replace(split, title=f"fold {split.title}") if split.title.isdecimal() else split
+        for split in _hold_out_each(folds, plain)
+    )
+    return Experiment(f"the {len(names)} given folds", splits)
 
 
 def _grouped(examples: Examples, count: int, seed: int) -> Experiment:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image
 
 from napari_endoscc.evaluation.audit.sketches import SIDE, sketch
 from napari_endoscc.imaging.geometry import Box
@@ -82,7 +82,7 @@ def _encoding(path: Path) -> str:
             if image.format == "TIFF":
                 return f"TIFF ({image.mode}, {image.info.get('compression')})"
             return f"{image.format} ({image.mode})"
-    except (UnidentifiedImageError, Image.DecompressionBombError):
+    except (OSError, ValueError, Image.DecompressionBombError):
         # An unknown ending may be part of a patient's name.
         return path.suffix.lower() if path.suffix.lower() in MEDIA_SUFFIXES else "another format"
 
