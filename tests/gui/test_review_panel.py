@@ -117,6 +117,9 @@ def test_a_planted_error_is_found_and_proposals_wait_for_an_answer(window, tmp_p
     pick(gallery, 0)
     window.settle()
     assert "?" in list(window.viewer.layers["Patches"].features["caption"])
+    assert not workspace.maps.kinds
+    QTest.keyClick(gallery, "m")
+    assert workspace.maps.kinds
     for key in (Qt.Key.Key_Return, Qt.Key.Key_4, Qt.Key.Key_Delete):
         QTest.keyClick(gallery, key)
     window.settle()

@@ -6,6 +6,7 @@ from functools import partial
 from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QLabel
 
+from napari_endoscc.gui.annotate.bare_tissue import BareTissue
 from napari_endoscc.gui.annotate.class_list import ClassButtons, ClassEditor
 from napari_endoscc.gui.annotate.counts import CountTable
 from napari_endoscc.gui.annotate.frame_labels import FrameLabels
@@ -27,7 +28,8 @@ HELP = {
     "Q, S": "previous, next sequence",
     "F, R R, W": "label frame, range, whole",
     "C, X": "clear label, exclude frame",
-    "Ctrl+Z, H": "undo, see the whole frame",
+    "M, H": "hide the maps, fit the frame",
+    "Ctrl+Z": "undo (with Shift: redo)",
 }
 
 
@@ -37,6 +39,7 @@ class AnnotatePanel(Panel):
         self._workspace = workspace
         reading = self.reading = Reading.of(workspace)
         self.pointer: Pointer | None = None
+        self._tissue = BareTissue(workspace)
         self.reader = ReaderForm(reading)
         self.classes = ClassButtons(reading, reading.choose, marked=True)
         self.frame_labels = FrameLabels(reading)
@@ -65,6 +68,7 @@ class AnnotatePanel(Panel):
             self.pointer.set_active(True)
 
     def hideEvent(self, event: QHideEvent) -> None:
+        self._tissue.restore_maps()
         if self.pointer is not None:
             self.pointer.set_active(False)
 
@@ -75,6 +79,7 @@ class AnnotatePanel(Panel):
             **self.frame_labels.keys,
             **self.undo.keys,
             **dict.fromkeys(("Del", "Backspace"), partial(self._point, Pointer.delete)),
+            "M": self._tissue.toggle,
             "H": self._workspace.viewer.reset_view,
             "E": partial(self._point, Pointer.relabel),
             **dict.fromkeys(("D", "Right"), partial(step, 1)),

@@ -85,6 +85,7 @@ def _propose(
     )
     if not found:
         raise EndosccError("No free tissue was found in the frames that were searched.")
+    found.sort(key=lambda one: one.source[:2])  # so that each frame is opened once
     study.add_proposals(
         (key_of[one.source.path], one.source.frame, one.box, one.label) for one in found
     )

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from qtpy.QtGui import QHideEvent, QShowEvent
 
+from napari_endoscc.gui.annotate.bare_tissue import BareTissue
 from napari_endoscc.gui.annotate.class_list import ClassButtons
 from napari_endoscc.gui.annotate.keys import Keys, class_keys
 from napari_endoscc.gui.annotate.patch_layer import PatchLayer
@@ -24,7 +25,7 @@ from napari_endoscc.study.store import Study
 LISTING = "Listing labels"
 HINTS = {
     View.LABELS: "Select, then a class key or Delete.",
-    View.PROPOSALS: "Enter accepts, class keys correct, Delete skips.",
+    View.PROPOSALS: "Enter, a class key, or Delete to skip.",
     View.ERRORS: "Likeliest first. Enter takes the suggestion (?).",
     View.MODEL: "Enter takes the model's class (?).",
     View.DISPUTED: "Left out of training. A class key settles.",
@@ -43,6 +44,7 @@ class ReviewPanel(Panel):
         super().__init__()
         self._workspace, self._reading = workspace, Reading.of(workspace)
         self._keep_place = False
+        self._tissue = BareTissue(workspace)
         self.filters = Filters(self._reading)
         self.advice = Advice(workspace)
         self.gallery = Gallery(self._reading)
@@ -58,7 +60,13 @@ class ReviewPanel(Panel):
         deleting = dict.fromkeys(("Del", "Backspace"), answers.delete)
         Keys(
             self,
-            {**class_keys(answers.give_class), **accepting, **deleting, **undo.keys},
+            {
+                **class_keys(answers.give_class),
+                **accepting,
+                **deleting,
+                **undo.keys,
+                "M": self._tissue.toggle,
+            },
             self.gallery,
         )
         self.gallery.chosen.connect(self._show_in_frame)
@@ -74,6 +82,7 @@ class ReviewPanel(Panel):
         self._list()
 
     def hideEvent(self, event: QHideEvent) -> None:
+        self._tissue.restore_maps()
         if not self._workspace.closed:
             PatchLayer.of(self._workspace).point_out(None)
 
@@ -122,6 +131,7 @@ class ReviewPanel(Panel):
         study, tile = self._workspace.study, self.gallery.current
         if study and tile and tile.place.recording in self.gallery.patients:
             key, frame, box = tile.where
+            self._tissue.hide_maps()
             PatchLayer.of(self._workspace).point_out(tile.place)
             self._workspace.edit(
                 lambda: self._workspace.show(study.recording(key).path, frame, box)
