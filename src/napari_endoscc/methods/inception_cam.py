@@ -22,7 +22,7 @@ class InceptionCam(NetworkMethod):
     name: ClassVar[str] = "inception-cam"
     presets: ClassVar[dict[Preset, Schedule]] = {
         "quick": Schedule(
-            epochs=6,
+            epochs=4,
             batch_size=8,
             learning_rate=1e-3,
             validation="rejoin",

@@ -21,9 +21,9 @@ class PatchFusion(NetworkMethod):
     name: ClassVar[str] = "ppf"
     presets: ClassVar[dict[Preset, Schedule]] = {
         "quick": Schedule(
-            epochs=6,
-            batch_size=32,
-            learning_rate=1e-3,
+            epochs=4,
+            batch_size=24,
+            learning_rate=3e-3,
             validation="rejoin",
             frames_per_patient=20,
             anneal=True,
@@ -45,7 +45,7 @@ class PatchFusion(NetworkMethod):
     def network(self, channels: int, classes: int) -> "Network":
         from napari_endoscc.methods.networks.patch_net import PatchNet
 
-        return PatchNet(channels, classes, standardise=self.preset == "paper")
+        return PatchNet(channels, classes, quick=self.preset == "quick")
 
 
 METHOD = PatchFusion

@@ -3,10 +3,13 @@
 import copy
 import math
 import time
+from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 import torch
 from torch.nn import functional
+from torch.optim.adam import adam
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.features.device import is_out_of_memory, to_device
@@ -29,16 +32,13 @@ class Trainer:
         self._stream, self._plan, self._device = stream, plan, device
         self.network = network.to(device)
         schedule = plan.schedule
-        stem = list(network.stem.parameters())
         new = [p for name, p in network.named_parameters() if not name.startswith("stem.")]
-        groups = [{"params": new, "lr": schedule.learning_rate}]
+        self._optimisers = [_Adam(new, schedule.learning_rate)]
         self._stem = network.stem
         if schedule.stem_learning_rate:
-            groups.append({"params": stem, "lr": schedule.stem_learning_rate})
+            self._optimisers.append(_Adam([*self._stem.parameters()], schedule.stem_learning_rate))
         else:
             network.stem = frozen(network.stem, device)
-        self._optimiser = torch.optim.Adam(groups, fused=device.type != "mps")
-        self._rates = [group["lr"] for group in self._optimiser.param_groups]
         self._at_once = schedule.batch_size
         self._loss = self._loss_weight = 0.0
         self._done, self._total = 0, plan.examples_shown
@@ -49,9 +49,9 @@ class Trainer:
         plan = self._plan
         weights = balanced_weights(plan.labels[rows], plan.groups[rows])
         for batch in self._stream.batches(rows, weights, plan.schedule.batch_size, plan.rng):
-            if plan.schedule.anneal:
-                self._anneal((number + batch.done / (len(rows) + 1)) / count)
-            self._loss = _LOSS_MEMORY * self._loss + self._step(batch)
+            position = (number + batch.done / (len(rows) + 1)) / count
+            loss = self._step(batch, _annealed(position) if plan.schedule.anneal else 1)
+            self._loss = _LOSS_MEMORY * self._loss + loss
             self._loss_weight = _LOSS_MEMORY * self._loss_weight + batch.weights.sum()
             self.report(int(batch.done), loss=float(self._loss / self._loss_weight))
             self._estimate(self._done + batch.done)
@@ -67,15 +67,10 @@ class Trainer:
         self.network.stem = working
         return network
 
-    def _anneal(self, position: float) -> None:
-        factor = min(1, position / _WARM_UP) * (1 + math.cos(math.pi * position)) / 2
-        for group, rate in zip(self._optimiser.param_groups, self._rates, strict=True):
-            group["lr"] = rate * factor
-
-    def _step(self, batch: Batch) -> float:
+    def _step(self, batch: Batch, rate_factor: float) -> float:
         while True:
             try:
-                self._optimiser.zero_grad()
+                self.network.zero_grad()
                 starts = range(0, len(batch.labels), self._at_once)
                 loss = sum(self._backward(batch, slice(k, k + self._at_once)) for k in starts)
                 break
@@ -89,7 +84,8 @@ class Trainer:
                 )
         if not math.isfinite(loss):
             raise EndosccError("Training diverged, so no model was made. Lower learning_rate.")
-        self._optimiser.step()
+        for optimiser in self._optimisers:
+            optimiser.step(rate_factor)
         return loss
 
     def _backward(self, batch: Batch, part: slice) -> float:
@@ -111,3 +107,40 @@ class Trainer:
             self._started = None
             minutes = math.ceil(elapsed * self._total / done / 60)
             self._stream.progress.note(f"Training will take about {minutes} min in all.")
+
+
+def _annealed(position: float) -> float:
+    return min(1, position / _WARM_UP) * (1 + math.cos(math.pi * position)) / 2
+
+
+class _Adam:
+    """`torch.optim.Adam` imports the compiler, which is slow and can crash beside OpenGL."""
+
+    def __init__(self, parameters: Sequence[torch.Tensor], rate: float) -> None:
+        self._parameters, self._rate = list(parameters), rate
+        self._means = [torch.zeros_like(parameter) for parameter in parameters]
+        self._squares = [torch.zeros_like(parameter) for parameter in parameters]
+        self._fused = parameters[0].device.type != "mps"
+        device = parameters[0].device if self._fused else "cpu"
+        self._steps = [torch.zeros((), device=device) for _ in parameters]
+
+    @torch.no_grad()
+    def step(self, factor: float) -> None:
+        gradients = [parameter.grad for parameter in self._parameters]
+        adam(
+            self._parameters,
+            cast(list[torch.Tensor], gradients),
+            self._means,
+            self._squares,
+            [],
+            self._steps,
+            fused=self._fused,
+            foreach=False,
+            amsgrad=False,
+            beta1=0.9,
+            beta2=0.999,
+            lr=self._rate * factor,
+            weight_decay=0,
+            eps=1e-8,
+            maximize=False,
+        )

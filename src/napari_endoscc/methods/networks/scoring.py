@@ -100,7 +100,7 @@ class NetworkModel(Model):
         if assessable.any():
             images = np.concatenate([view.images for view in views])
             reading = read(self._network, images, np.concatenate([view.masks for view in views]))
-            familiar = self._gate.familiar(reading.descriptors)
+            familiar = self._gate.familiar(reading.descriptors) & _varied(images)
             scores[assessable] = Scores(probabilities_of(reading.logits), familiar)
         return scores
 
@@ -109,11 +109,18 @@ class NetworkModel(Model):
         logits, descriptors = read_cells(self._network, views)
         cells = Scores(probabilities_of(logits), np.ones(views.grid.shape, dtype=bool))
         if len(views.images):
-            cells.familiar[views.assessable] = self._gate.familiar_in_frame(descriptors)
+            familiar = self._gate.familiar_in_frame(descriptors)
+            cells.familiar[views.assessable] = familiar & _varied(views.images)
         result = pool_cells(self._network, views, logits, cells.familiar)
+        grid = views.grid
         if self._network.fuses_probabilities:
-            return ScoreMap(*project_windows(views.grid, cells), result, frame.field)
-        return ScoreMap(views.grid, cells, result, frame.field, ActivationMap(views.grid, logits))
+            grid, cells = project_windows(grid, cells)
+        return ScoreMap(grid, cells, result, frame.field, ActivationMap(views.grid, logits))
+
+
+def _varied(images: np.ndarray) -> np.ndarray:
+    """A flat image is no tissue, even where saturated frames have taught the gate to allow it."""
+    return (images != images[:, :1, :1]).any(axis=(1, 2, 3))
 
 
 def read_cells(network: Network, views: Views) -> tuple[np.ndarray, np.ndarray]:

@@ -62,9 +62,9 @@ def patch_view(patch: Prepared, side: int, scale: float | None = None) -> Views:
     if patch.field.mean() < MIN_USABLE_SHARE:
         return Views(grid, np.array([[False]]), _with_channels(patch, [], side))
     image = patch.image
-    if not patch.field.all():
+    if image.ndim == 2 and not patch.field.all():  # in colour, what is unlit may be a vessel
         image = image.copy()
-        image[~patch.field] = image[patch.field].mean(axis=0)
+        image[~patch.field] = image[patch.field].mean()
     scaled = side if scale is None else max(2, round(len(image) * scale))
     image = cv2.resize(image, (scaled, scaled), interpolation=cv2.INTER_AREA)
     if scaled != side:
