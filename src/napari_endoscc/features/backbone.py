@@ -17,7 +17,6 @@ from napari_endoscc.features.weights import find_weights, load_weights
 from napari_endoscc.progress import Progress
 
 WEIGHTS = "efficientnet_b0.ra_in1k"
-CELL = 16  # input pixels per cell of `Backbone.cells`
 
 _BLOCKS = ("0.0", "1.0", "1.1", "2.0", "2.1", "3.0", "3.1", "3.2", "4.0", "4.1", "4.2", "5.0")
 _HALVING = ("1.0", "2.0", "3.0", "5.0")
@@ -69,20 +68,16 @@ class Backbone:
         return torch.cat(batches).cpu().numpy()
 
     @torch.inference_mode()
-    def cells(self, image: np.ndarray) -> np.ndarray:
-        """(rows, columns, channels) of one square image, whose side is a multiple of 32.
+    def cells(self, image: np.ndarray, side: int) -> np.ndarray:
+        """(side, side, channels) for one square image whose width is a multiple of 32.
 
-        The mean over four quarter turns. One turn alone puts every cell half a stride off centre.
+        Strided convolutions put each cell half a stride up and left of its place, and the
+        opposite way when the image is upside down. The mean of the two is centred.
         """
-        side = len(image) // CELL
-        turns = []
-        for turn in range(4):
-            taps = self._taps(np.rot90(image, turn)[None])
-            cells = [
-                functional.interpolate(tap.float(), side, mode=_mode(tap, side)) for tap in taps
-            ]
-            turns.append(torch.cat(cells, dim=1)[0].permute(1, 2, 0).rot90(-turn))
-        return torch.stack(turns).mean(dim=0).cpu().numpy()
+        taps = self._taps(np.stack([image, image[::-1, ::-1]]))
+        cells = [functional.adaptive_avg_pool2d(tap.float().cpu(), side) for tap in taps]
+        upright, inverted = torch.cat(cells, dim=1).permute(0, 2, 3, 1)
+        return ((upright + inverted.flip(0, 1)) / 2).numpy()
 
     def _taps(self, images: np.ndarray) -> Iterator[torch.Tensor]:
         x = (to_device(images, self._device) - self._mean) / self._spread
@@ -108,10 +103,6 @@ class Backbone:
         weight, bias = self._layers[layer]
         groups = x.shape[1] // weight.shape[1]
         return functional.conv2d(x, weight, bias, stride, weight.shape[-1] // 2, groups=groups)
-
-
-def _mode(tap: torch.Tensor, side: int) -> str:
-    return "area" if tap.shape[-1] > side else "nearest"
 
 
 def _folded_layers(

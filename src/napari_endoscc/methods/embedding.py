@@ -15,7 +15,12 @@ from napari_endoscc.methods.confidence import Scores
 from napari_endoscc.methods.embedded_examples import Embedded, embed_examples, frame_descriptor
 from napari_endoscc.methods.familiarity import Gate
 from napari_endoscc.methods.folds import grouped_folds
-from napari_endoscc.methods.linear_head import LinearHead, calibrating_factor, held_out_logits
+from napari_endoscc.methods.linear_head import (
+    LinearHead,
+    calibrating_factor,
+    cautious_factor,
+    held_out_logits,
+)
 from napari_endoscc.methods.model import Arrays, Device, HeldOut, Method, Model
 from napari_endoscc.methods.options import option
 from napari_endoscc.methods.packing import pack, unpack
@@ -51,7 +56,7 @@ class Embedding(Method):
         examples, card = begin_training(self, examples, seed)
         embedder = Embedder(device)
         embedded = embed_examples(examples, card, embedder, progress)
-        trial = self.try_out(examples, embedded, progress, seed)
+        trial = self.try_out(examples, card, embedded, progress)
         labels, groups = _row_labels(examples, embedded)
         head = LinearHead.fit(embedded.descriptors[:, TISSUE], labels, groups, self.shrinkage)
         gate = Gate.fit(embedded.descriptors[:, APPEARANCE], labels, groups)
@@ -59,7 +64,7 @@ class Embedding(Method):
         return EmbeddingModel(card, held_out, embedder, head.sharpened(trial.factor), gate)
 
     def try_out(
-        self, examples: Examples, embedded: Embedded, progress: Progress, seed: int
+        self, examples: Examples, card: ModelCard, embedded: Embedded, progress: Progress
     ) -> Trial:
         """Predict each example without its patient or, failing that, at least without itself."""
         _check_assessable(examples, embedded, progress)
@@ -67,7 +72,7 @@ class Embedding(Method):
         features = embedded.descriptors[:, TISSUE]
 
         def leaving_out(units: np.ndarray) -> np.ndarray:
-            splits = grouped_folds(labels, units, INNER_FOLDS, seed)
+            splits = grouped_folds(labels, units, INNER_FOLDS, card.seed)
             tracked = progress.track(splits, "Calibrating", len(splits))
             return held_out_logits(features, labels, groups, tracked, self.shrinkage)
 
@@ -83,6 +88,8 @@ class Embedding(Method):
         rows, logits = rows[tested], logits[tested]
         cases = examples.labels[rows], training_groups(examples)[rows]
         factor = calibrating_factor(logits, cases[0], balanced_weights(*cases))
+        if card.patch_size is None:
+            factor = min(factor, cautious_factor(logits, *cases))
         return Trial(rows, HeldOut(softmax(factor * logits), *cases), factor, by_patient)
 
     def restore(

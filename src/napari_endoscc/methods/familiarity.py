@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_endoscc.methods.folds import assign_folds
 
-REFUSED_SHARE = 0.01  # of the examples of patients that the fit never saw
+REFUSED_SHARES = (0.01, 0.02)  # of held-out examples, by the plain and the relative distance
 SHRINKAGE = 0.1  # added to each standardised feature's variance
 FOREIGN_FRAME_SHARE = 0.5  # with more unfamiliar windows than this, the rest are not trusted
 _FOLDS = 5
@@ -14,36 +14,45 @@ _FOLDS = 5
 
 @dataclass(frozen=True)
 class Gate:
-    """A limit on the Mahalanobis distance to the nearest class mean."""
+    """Limits on the Mahalanobis distance to the nearest class mean: plain, and relative.
+
+    Vivid but real tissue lies far out in the usual directions, so the plain limit has to be wide.
+    Another instrument's images lie close in, but in new directions. Dividing by how far out a
+    case lies tells the two apart.
+    """
 
     centre: np.ndarray  # (features,)
+    scale: np.ndarray
     whitener: np.ndarray  # (features, features)
     means: np.ndarray  # (classes, features), whitened
-    limit: np.ndarray  # ()
+    limits: np.ndarray  # (2,)
 
     @classmethod
     def fit(cls, features: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> "Gate":
-        """Set the limit on held-out groups: training examples always look closer than new ones."""
+        """Set limits on held-out groups: training examples always look closer than new ones."""
         features = np.asarray(features, dtype=np.float32)
         by_group = groups is not None and len(np.unique(groups)) > 1
         folds = assign_folds(labels, groups if by_group else _stretches(labels), _FOLDS, seed=0)
-        distances = np.empty(len(labels))
+        distances = np.empty((len(labels), 2))
         for fold in np.unique(folds):
             held = folds == fold
-            rest = cls(*_gaussians(features[~held], labels[~held]), np.array(np.inf))
-            distances[held] = rest.distance(features[held])
+            rest = cls(*_gaussians(features[~held], labels[~held]), np.full(2, np.inf))
+            distances[held] = rest.distances(features[held])
         # A few examples, or examples that may all be one patient's, understate what is normal.
         margin = (1 + 10 / len(labels)) * (1 if by_group else 1.25)
-        limit = margin * np.quantile(distances, 1 - REFUSED_SHARE)
-        return cls(*_gaussians(features, labels), np.array(limit))
+        limits = np.quantile(distances, 1 - np.array(REFUSED_SHARES), axis=0).diagonal()
+        return cls(*_gaussians(features, labels), margin * limits)
 
-    def distance(self, features: np.ndarray) -> np.ndarray:
-        white = (np.asarray(features, dtype=np.float32) - self.centre) @ self.whitener
+    def distances(self, features: np.ndarray) -> np.ndarray:
+        """(cases, 2): the plain and the relative distance."""
+        standard = (np.asarray(features, dtype=np.float32) - self.centre) / self.scale
+        white = standard @ self.whitener
         nearest = (np.square(self.means).sum(axis=1) - 2 * white @ self.means.T).min(axis=1)
-        return np.sqrt(np.maximum(np.square(white).sum(axis=1) + nearest, 0))
+        plain = np.sqrt(np.maximum(np.square(white).sum(axis=1) + nearest, 0))
+        return np.column_stack([plain, plain / np.sqrt(1 + np.square(standard).mean(axis=1))])
 
     def familiar(self, features: np.ndarray) -> np.ndarray:
-        return self.distance(features) <= self.limit
+        return (self.distances(features) <= self.limits).all(axis=1)
 
     def familiar_in_frame(self, features: np.ndarray) -> np.ndarray:
         """For the assessable windows of one frame, which share an instrument and its light."""
@@ -62,8 +71,8 @@ def _stretches(labels: np.ndarray) -> np.ndarray:
 
 def _gaussians(
     features: np.ndarray, labels: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The centre, whitener and whitened means of classes that share one covariance."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """The centre, scale, whitener and whitened means of classes that share one covariance."""
     from scipy.linalg import cholesky, lapack
 
     centre, scale = features.mean(axis=0), features.std(axis=0)
@@ -76,4 +85,4 @@ def _gaussians(
     covariance = residuals.T @ residuals / np.float32(len(labels))
     covariance[np.diag_indices_from(covariance)] += SHRINKAGE
     whitener = lapack.strtri(cholesky(covariance))[0]
-    return centre, np.ascontiguousarray(whitener / scale[:, None]), means @ whitener
+    return centre, scale, np.ascontiguousarray(whitener), means @ whitener

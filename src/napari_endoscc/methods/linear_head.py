@@ -10,6 +10,7 @@ from napari_endoscc.methods.folds import Split
 from napari_endoscc.methods.training import balanced_weights
 
 _DOUBT = 0.25  # imagined cases of each class, added to every calibration target
+_RARE_ERRORS = 0.05
 
 
 @dataclass(frozen=True)
@@ -22,21 +23,16 @@ class LinearHead:
         cls, features: np.ndarray, labels: np.ndarray, groups: np.ndarray, shrinkage: float
     ) -> "LinearHead":
         """Classes count equally, and so do the patients of a class. Every class must occur."""
-        from scipy.linalg import cho_factor, cho_solve
-
         shares = (balanced_weights(labels, groups) / len(labels)).astype(np.float32)
         members = np.eye(labels.max() + 1, dtype=np.float32)[labels] * shares[:, None]
         means = (members / members.sum(axis=0)).T @ features
         residuals = features - means[labels]
         residuals *= np.sqrt(shares)[:, None]
-        covariance = residuals.T @ residuals
-        # Shrinking towards each feature's own variance is the same as standardising first.
-        variance = covariance.diagonal() + means.var(axis=0)
-        variance += 1e-3 * np.median(variance) + 1e-9
-        covariance[np.diag_indices_from(covariance)] += shrinkage * variance
+        variance = np.einsum("rf,rf->f", residuals, residuals) + means.var(axis=0)
+        spread = np.sqrt(variance + 1e-3 * np.median(variance) + 1e-9)
+        residuals /= spread
         centre = means.mean(axis=0)
-        factor = cho_factor(covariance.T, overwrite_a=True, check_finite=False)
-        weights = cho_solve(factor, (means - centre).T, check_finite=False)
+        weights = _solve(residuals, ((means - centre) / spread).T, shrinkage) / spread[:, None]
         return cls(weights, -np.einsum("kf,fk->k", (means + centre) / 2, weights))
 
     def logits(self, features: np.ndarray) -> np.ndarray:
@@ -44,6 +40,16 @@ class LinearHead:
 
     def sharpened(self, factor: float) -> "LinearHead":
         return LinearHead(self.weights * np.float32(factor), self.bias * np.float32(factor))
+
+
+def _solve(residuals: np.ndarray, targets: np.ndarray, shrinkage: float) -> np.ndarray:
+    """(covariance + shrinkage)⁻¹ targets, by Woodbury's identity when there are few rows."""
+    few = len(residuals) < residuals.shape[1]
+    system = residuals @ residuals.T if few else residuals.T @ residuals
+    system[np.diag_indices_from(system)] += shrinkage
+    if few:
+        return (targets - residuals.T @ np.linalg.solve(system, residuals @ targets)) / shrinkage
+    return np.linalg.solve(system, targets)
 
 
 def held_out_logits(
@@ -80,3 +86,16 @@ def calibrating_factor(logits: np.ndarray, labels: np.ndarray, weights: np.ndarr
         return -weights @ (targets * np.log(probabilities + 1e-300)).sum(axis=1)
 
     return float(unit * np.exp(minimize_scalar(loss, bounds=(-2, 3), method="bounded").x))
+
+
+def cautious_factor(logits: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> float:
+    """The largest factor that whole frames from so few patients can justify.
+
+    A patient's frames go wrong together, so the next patient may be worse than any that was held
+    out. Unless errors are rare, a typical frame gets odds of no more than one patient in all.
+    """
+    wrong = logits.argmax(axis=1) != labels
+    if np.average(wrong, weights=balanced_weights(labels, groups)) <= _RARE_ERRORS:
+        return np.inf
+    lead = np.diff(np.sort(logits, axis=1)[:, -2:]).mean()
+    return float(np.log(len(np.unique(groups)) + 1) / max(lead, 1e-6))

@@ -117,7 +117,7 @@ def doubt_labels(examples: Examples, progress: Progress, device: Device = "auto"
     method = Embedding()
     examples, card = begin_training(method, examples, seed=0)
     embedded = embed_examples(examples, card, Embedder(device), progress)
-    trial = method.try_out(examples, embedded, progress, seed=0)
+    trial = method.try_out(examples, card, embedded, progress)
     probabilities, labels = trial.predictions.probabilities, trial.predictions.labels
     support, likeliest = probabilities[np.arange(len(labels)), labels], probabilities.argmax(axis=1)
     if untested := len(examples) - len(labels):
