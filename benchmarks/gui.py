@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks.harness import Row, print_rows
 from tests.virtual_display import ensure_display
 
-PLAYED_FRAMES = 48
+PLAYED_FRAMES = 36
 PROBE_RATE = 12  # frames a second, the fastest that CLE probes record
 
 
@@ -96,6 +96,8 @@ class Session:
         self.workspace = self.dock.workspace
         self.workspace.message.connect(lambda text, bad: bad and print(text, file=sys.stderr))
         self.workspace.set_live(False)
+        self._drawn = set()
+        self.viewer.window._qt_viewer.canvas.events.draw.connect(self._note_drawing)
 
     def open_study(self, modality):
         self.workspace.create_study(self.folder / f"{modality}.endoscc")
@@ -131,40 +133,44 @@ class Session:
         self.rows.append(Row("Redraw of that map after moving τ, median", sorted(moves)[1]))
         workspace.set_live(False)
 
-    def play(self, rate):
-        """Milliseconds a frame at napari's own playback. Only frames with their map count."""
-        from napari.settings import get_settings
+    def play(self):
+        """Milliseconds for each frame that napari's playback draws, with its map if it has one."""
+        self._rewind()
+        slider, start = self.viewer.window._qt_viewer.dims, time.perf_counter()
+        slider.play(0, fps=PROBE_RATE, loop_mode="once")
+        self.until(lambda: PLAYED_FRAMES - 1 in self._drawn or not slider.is_playing)
+        slider.stop()
+        return 1000 * (time.perf_counter() - start) / max(len(self._drawn - {0}), 1)
 
-        workspace, seen = self.workspace, []
-
-        def drawn(_):
-            if workspace.model is None or workspace.maps.shown:
-                seen.append(workspace.frame)
-
-        workspace.go_to(0)
-        self.settle()
-        get_settings().application.playback_fps = rate
-        view = self.viewer.window._qt_viewer
-        view.canvas.events.draw.connect(drawn)
+    def race(self):
+        """Milliseconds a frame when each is asked for as soon as the last has been drawn."""
+        self._rewind()
         start = time.perf_counter()
-        view.dims.play(0, fps=rate, loop_mode="once")
-        self.until(lambda: workspace.frame == PLAYED_FRAMES - 1 or not view.dims.is_playing)
-        elapsed = time.perf_counter() - start
-        view.dims.stop()
-        view.canvas.events.draw.disconnect(drawn)
-        return 1000 * elapsed / max(len(set(seen)), 1)
+        for frame in range(1, PLAYED_FRAMES):
+            self.workspace.go_to(frame)
+            self.until(lambda frame=frame: frame in self._drawn)
+        return 1000 * (time.perf_counter() - start) / (PLAYED_FRAMES - 1)
+
+    def _rewind(self):
+        self.workspace.go_to(0)
+        self.settle()
+        self._drawn = set()
+
+    def _note_drawing(self, event):
+        if self.workspace.model is None or self.workspace.maps.shown:
+            self._drawn.add(self.workspace.frame)
 
     def playback(self, name):
         workspace, model = self.workspace, self.workspace.model
         workspace.set_model(None)
         workspace.show(self.folder / "played.tif")
         self.settle()
-        bare = {rate: self.play(rate) for rate in (PROBE_RATE, 1000)}
+        played, raced = self.play(), self.race()
         workspace.set_model(model)
-        work = f"Playing CLE with the `{name}` map, a frame"
-        first = self.play(PROBE_RATE)
-        self.rows.append(Row(f"{work}: first pass at {PROBE_RATE} fps", first, bare[PROBE_RATE]))
-        self.rows.append(Row(f"{work}: second pass, uncapped", self.play(1000), bare[1000]))
+        work = f"A CLE frame with its `{name}` map"
+        self.rows.append(Row(f"{work}, first playing at {PROBE_RATE} fps", self.play(), played))
+        self.race()  # so that every map is cached
+        self.rows.append(Row(f"{work}, cached, as fast as possible", self.race(), raced))
 
 
 def _run(folder):

@@ -37,7 +37,7 @@ def test_layers_show_each_kind_of_result_and_follow_tau_at_once(window, model, t
     assert np.isnan(probability[:, :MARGIN]).all()
     assert probability[0, [MARGIN, 49, 50, 100]] == pytest.approx([1, 1, 0, 0.9])
     assert data(window, ACTIVATION)[0, [49, 50]].tolist() == [4, -4]
-    assert window.workspace.maps.sides[0].layer(PROBABILITY).colorbar.visible
+    window.wait(lambda: window.workspace.maps.sides[0].layer(PROBABILITY).colorbar.visible)
     assert window.colours_at((100, MARGIN - 1)) == [(200, 200, 200)]  # nothing over the frame
     assert data(window, CLASSES)[0, 25::50].tolist() == [2, 1, 2 + FAINT, 0, 0, 1]
     assert set(np.unique(data(window, CLASSES))) == {0, 1, 2, 2 + FAINT, INK}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
+from qtpy.QtCore import QTimer
 
 from napari_endoscc.gui.frames import Frames
 from napari_endoscc.imaging.geometry import Box
@@ -92,10 +93,14 @@ class Canvas:
             layer.data = frames
         else:
             self.add(Image(frames, name=FRAMES, **frames_style(frames)))
-        viewer.dims.set_axis_label(FRAME_AXIS, "frame")
+        QTimer.singleShot(300, self._name_slider)  # napari clips the name of a brand-new slider
         self.set_frame(index)
         if reframe:
             viewer.reset_view()
+
+    def _name_slider(self) -> None:
+        if self.get(FRAMES) is not None:
+            self._viewer.dims.set_axis_label(FRAME_AXIS, "frame")
 
     def frame(self) -> int:
         return round(self._viewer.dims.point[FRAME_AXIS])
@@ -123,8 +128,7 @@ class Canvas:
         if layer is None or not isinstance(layer, kind) or layer.data.ndim != data.ndim:
             return self.add(kind(data.copy(), name=name, scale=scale, translate=translate, **style))
         if (layer.data.shape, layer.data.dtype) == (data.shape, data.dtype):
-            layer.data[...] = data  # assigning `data` would have napari measure every layer anew
-            layer.refresh(thumbnail=False, extent=False, highlight=False)
+            refill(layer, data)
         else:
             layer.data = data.copy()
         if (tuple(layer.scale), tuple(layer.translate)) != (scale, translate):
@@ -153,6 +157,14 @@ class Canvas:
         stacked, size = layer.ndim - 2, self._microns or 1.0
         layer.affine = np.diag([1.0] * stacked + [size, size, 1.0])
         layer.units = ["pixel"] * stacked + ["µm" if self._microns else "pixel"] * 2
+
+
+def refill(layer: Layer, data: np.ndarray) -> None:
+    """Change a layer's pixels in place: assigning `data` has napari measure every layer anew."""
+    bits = f"u{data.itemsize}"  # compared as bits, so that NaN equals NaN
+    if not np.array_equal(layer.data.view(bits), data.view(bits)):
+        layer.data[...] = data
+        layer.refresh(thumbnail=False, extent=False, highlight=False)
 
 
 def frames_style(frames: Frames) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Keeping the map layers in step with the slider, the models and τ."""
 
+import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -25,9 +26,10 @@ from napari_endoscc.progress import Progress
 if TYPE_CHECKING:
     from napari_endoscc.gui.workspace import Workspace
 
-MAPPING, READING_AHEAD = "Mapping the frame", "Reading ahead"
+MAPPING, READING_AHEAD, ADDING = "Mapping the frame", "Reading ahead", "Adding layers"
 SECOND = " (second model)"
 FRAMES_AHEAD = 4
+RUSH_SECONDS = 0.2  # frames that change faster than this are being played or scrubbed
 GAP = 16  # pixels between the two models' frames
 
 
@@ -44,7 +46,7 @@ class Maps(QObject):
         self.sides = [MapLayers(workspace.canvas, name, self.set_kind) for name in ("", SECOND)]
         self._stand_in: Model | None = None
         self._class_name = ""
-        self._last_frame = 0
+        self._last_frame, self._last_move, self._way = 0, 0.0, 1
         workspace.frame_changed.connect(self._follow_frame)
         workspace.model_changed.connect(self._update)
         workspace.blind_changed.connect(self._update)
@@ -127,14 +129,18 @@ class Maps(QObject):
         return None
 
     def _follow_frame(self) -> None:
+        frame, now = self._workspace.frame, time.monotonic()
+        self._way = -1 if frame < self._last_frame else 1
+        rushing = now - self._last_move < RUSH_SECONDS and frame != self._last_frame
+        self._last_frame, self._last_move = frame, now
         self.shown = []
-        self._update()
+        self._update(rushing)
 
     def _follow_edit(self) -> None:
         if "recordings" in self._workspace.edited_tables:  # the field of view may have changed
             self._update()
 
-    def _update(self) -> None:
+    def _update(self, rushing: bool = False) -> None:
         """After a refit the frame's earlier map stays until the new one is ready."""
         jobs, requests = self._workspace.jobs, self.requests(self._workspace.frame)
         self._show_second_frame(len(requests) > 1)
@@ -147,27 +153,38 @@ class Maps(QObject):
             return
         if not self._workspace.live or len(self.shown) != len(requests):
             self._show(requests, [])
-        jobs.cancel(READING_AHEAD)
-        jobs.latest(MAPPING, partial(self._compute, requests), partial(self._finish, requests))
+        if rushing:  # this frame will be gone before its map is ready, so get ahead instead
+            self._read_ahead(first=2)
+        else:
+            jobs.cancel(READING_AHEAD)
+        work = partial(self._compute, requests, RUSH_SECONDS * rushing)
+        jobs.latest(MAPPING, work, partial(self._finish, requests))
 
-    def _compute(self, requests: list[MapRequest], progress: Progress) -> list[ScoreMap]:
+    def _compute(
+        self, requests: list[MapRequest], delay: float, progress: Progress
+    ) -> list[ScoreMap]:
+        start = time.monotonic()
+        while time.monotonic() < start + delay and not all(map(self.source.peek, requests)):
+            progress.check()
+            time.sleep(0.01)
         return [self.source.compute(request) for request in requests]
 
     def _finish(self, requests: list[MapRequest], maps: list[ScoreMap]) -> None:
         self._show(requests, maps)
-        workspace = self._workspace
-        way = -1 if workspace.frame == self._last_frame - 1 else 1
-        self._last_frame = workspace.frame
-        if not requests or workspace.live:  # the next click would make them useless
-            workspace.jobs.cancel(READING_AHEAD)
-            return
-        count = len(requests[0].frames)
-        ahead = [(workspace.frame + way * step) % count for step in range(1, FRAMES_AHEAD + 1)]
-        wanted = [request for index in ahead for request in self.requests(index)]
-        if missing := [request for request in wanted if self.source.peek(request) is None]:
-            workspace.jobs.latest(READING_AHEAD, partial(self._read_ahead, missing), unseen=True)
+        is_rushing = time.monotonic() - self._last_move < RUSH_SECONDS
+        if is_rushing or not self._workspace.live:  # else the next click would make them useless
+            self._read_ahead(first=1)
 
-    def _read_ahead(self, requests: list[MapRequest], progress: Progress) -> None:
+    def _read_ahead(self, first: int) -> None:
+        workspace, frames = self._workspace, self._workspace.frames
+        ahead = [workspace.frame + self._way * step for step in range(first, FRAMES_AHEAD + 1)]
+        wanted = [one for at in ahead for one in self.requests(at % len(frames))] if frames else []
+        if missing := [request for request in wanted if self.source.peek(request) is None]:
+            workspace.jobs.latest(READING_AHEAD, partial(self._prepare, missing), unseen=True)
+        else:
+            workspace.jobs.cancel(READING_AHEAD)
+
+    def _prepare(self, requests: list[MapRequest], progress: Progress) -> None:
         for request in requests:
             progress.check()
             try:
@@ -180,7 +197,6 @@ class Maps(QObject):
         self._draw()
 
     def _draw(self) -> None:
-        may_add = True
         for number, side in enumerate(self.sides):
             drawing = self._drawing(number)
             for kind in KINDS:
@@ -189,14 +205,20 @@ class Maps(QObject):
                     side.blank(kind)
                 elif side.layer(kind) is not None:
                     side.draw(kind, drawing)
-                elif may_add:  # napari is slow to add a layer, so they come one at a time
-                    may_add = False
+                elif not self._workspace.jobs.running(ADDING):
                     side.draw(kind, drawing)
-                    self._workspace.jobs.latest(f"Adding {kind}", _pause, self._draw_again)
+                    self._pause()
         self.changed.emit()
 
-    def _draw_again(self, _: None) -> None:
-        self._draw()
+    def _pause(self) -> None:
+        """Let the window draw and answer before the next slow step."""
+        self._workspace.jobs.latest(ADDING, lambda _: time.sleep(0.02), self._go_on, unseen=True)
+
+    def _go_on(self, _: None) -> None:
+        if any(side.advance() for side in self.sides):
+            self._pause()
+        else:
+            self._draw()
 
     def _drawing(self, side: int) -> Drawing | None:
         if side >= len(self.shown):
@@ -216,7 +238,3 @@ class Maps(QObject):
             canvas.remove(name)
         if was_there != wanted:
             workspace.viewer.reset_view()
-
-
-def _pause(progress: Progress) -> None:
-    """A job that does nothing, so that what follows it runs after the window has been drawn."""

@@ -8,7 +8,7 @@ import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 
-from napari_endoscc.gui.canvas import Canvas
+from napari_endoscc.gui.canvas import Canvas, refill
 from napari_endoscc.gui.maps import pictures
 from napari_endoscc.imaging.grid import Grid
 from napari_endoscc.methods.card import ModelCard
@@ -23,6 +23,7 @@ STATUS_COLOURS = {
     Status.NOT_ASSESSABLE: "#c0c0c0",
 }
 EVIDENCE_COLOURS = ["#2166ac", "#f7f7f7", "#b2182b"]
+SHADED = (PROBABILITY, ACTIVATION)
 SOLID_ALPHA, FAINT_ALPHA = "70", "30"
 
 
@@ -38,7 +39,7 @@ class Drawing:
     left: int  # the second model's map lies to the right of the first
 
     def offers(self, kind: str) -> bool:
-        if kind in (PROBABILITY, ACTIVATION) and self.class_name not in self.card.classes:
+        if kind in SHADED and self.class_name not in self.card.classes:
             return False
         return kind != ACTIVATION or self.scores.activation is not None
 
@@ -54,6 +55,7 @@ class Drawing:
 class MapLayers:
     def __init__(self, canvas: Canvas, suffix: str, on_toggle: Callable[[str, bool], None]) -> None:
         self._canvas, self._suffix, self._on_toggle = canvas, suffix, on_toggle
+        self._arriving: list[str] = []
         self._drawn: set[str] = set()
         self._styled: dict[str, object] = {}
 
@@ -64,27 +66,48 @@ class MapLayers:
         is_new = self.layer(kind) is None
         style = self._new_style(kind, drawing, is_new)
         show = self._canvas.show_labels if kind in (CLASSES, REJECTION) else self._canvas.show_image
-        fixed = {"opacity": 1.0 if kind == CLASSES else 0.55}
+        fixed = {"opacity": 1.0 if kind == CLASSES else 0.55, "visible": False}
         layer = show(kind + self._suffix, _picture(kind, drawing), drawing.place, **fixed, **style)
         self._drawn.add(kind)
         if is_new:
+            self._arriving.append(kind)
             layer.events.visible.connect(lambda _: self._on_toggle(kind, layer.visible))
         else:
             for name, value in style.items():
                 setattr(layer, name, value)
-        if kind in (PROBABILITY, ACTIVATION):
+        if kind in SHADED:
             layer.name = f"{kind}{self._suffix}: {drawing.class_name}"
-            layer.colorbar.visible = not is_new  # a turn later: it is as slow to add as a layer
+
+    def advance(self) -> bool:
+        """Take the next step in showing a new layer, if there is one.
+
+        Adding a layer, drawing it first and giving it a colour bar each hold up the window for
+        a tenth of a second, so they take turns.
+        """
+        if not self._arriving:
+            return False
+        kind = self._arriving[0]
+        layer = self.layer(kind)
+        if layer is not None and not layer.visible:
+            layer.visible = True
+            if kind in SHADED:
+                return True
+        elif layer is not None and kind in SHADED:
+            layer.colorbar.visible = True
+        self._arriving.pop(0)
+        return True
 
     def set_visible(self, kind: str, visible: bool) -> None:
-        if (layer := self.layer(kind)) is not None and layer.visible != visible:
+        if not visible and kind in self._arriving:
+            self._arriving.remove(kind)
+        layer = self.layer(kind)
+        if layer is not None and layer.visible != visible and kind not in self._arriving:
             layer.visible = visible
 
     def blank(self, kind: str) -> None:
         """Empty a layer without hiding it, which would undo the user's choice of layers."""
         if kind in self._drawn and (layer := self.layer(kind)) is not None:
-            layer.data[...] = np.nan if layer.data.dtype.kind == "f" else 0
-            layer.refresh(thumbnail=False, extent=False, highlight=False)
+            refill(layer, np.full_like(layer.data, np.nan if layer.data.dtype.kind == "f" else 0))
         self._drawn.discard(kind)
 
     def remove(self) -> None:

@@ -121,8 +121,8 @@ class TrainPanel(Panel):
     def _show_model(self) -> None:
         model = self._workspace.model
         self.card.setText(card_text(model) if model else "Train one, or load a colleague's.")
-        if model is not None and model.card.licence:
-            self.licence.setText(model.card.licence)
+        if (model and model.card.licence) or not self.licence.isModified():
+            self.licence.setText(model.card.licence if model else "")  # never another model's
         self._show_state()
 
     def _show_state(self) -> None:

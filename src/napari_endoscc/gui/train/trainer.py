@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 TRAINING, REFITTING = "Training", "Live mode"
 OFFLINE_METHOD = "texture"
+FAILED = "The last refit failed, so the map lacks your latest edits."
 MAX_LIVE_EXAMPLES = 5000
 TRAINING_TABLES = {"annotations", "classes", "exclusions", "recordings", "settings"}
 
@@ -150,6 +151,8 @@ class Trainer(QObject):
     def _use_live(self, result: tuple[Examples, Model | None, str] | None) -> None:
         if result is not None and self._workspace.live:
             self._fitted, model, note = result
+            if self.live_note == FAILED:
+                self._workspace.say("")  # the warning no longer holds
             self._workspace.set_model(model, "live")
             self._end_live(note)
         else:
@@ -157,7 +160,7 @@ class Trainer(QObject):
 
     def _fail_live(self, problem: str) -> None:
         self._workspace.warn(f"{REFITTING}: {problem}")
-        self._end_live("The last refit failed, so the map lacks your latest edits.")
+        self._end_live(FAILED)
 
     def _end_live(self, note: str) -> None:
         self.live_note = note
