@@ -7,8 +7,8 @@ from napari_endoscc.methods.folds import grouped_folds
 from napari_endoscc.methods.linear_head import (
     LinearHead,
     calibrating_factor,
-    cautious_factor,
     held_out_logits,
+    steadied_factor,
 )
 
 
@@ -71,10 +71,14 @@ def test_few_right_answers_give_less_confidence_than_many():
     assert confidence(2) < 0.95 < confidence(20) < confidence(200) < 1
 
 
-def test_few_patients_limit_the_odds_unless_errors_are_rare():
-    groups = np.repeat(np.arange(8), 10)
-    labels = groups % 2
-    right, one_patient_wrong = np.eye(2)[labels], np.eye(2)[labels ^ (groups == 0)]
+def test_the_fitted_factor_counts_when_patients_are_many_or_errors_rare():
+    def steadied(fitted, patients, wrong_share):
+        groups = np.arange(patients)
+        labels = groups % 2
+        held_out = np.eye(2)[labels ^ (groups < wrong_share * patients)]
+        return steadied_factor(fitted, np.eye(2)[labels], held_out, labels, groups)
 
-    assert cautious_factor(right, labels, groups) == np.inf
-    assert np.exp(cautious_factor(one_patient_wrong, labels, groups)) == pytest.approx(9)
+    assert steadied(9, 8, wrong_share=0) == 9
+    assert steadied(9, 8000, wrong_share=0.25) == pytest.approx(9, rel=0.01)
+    assert np.log(9) < steadied(9, 8, wrong_share=0.25) < 3
+    assert 1 < steadied(0.1, 8, wrong_share=0.25) < np.log(9)

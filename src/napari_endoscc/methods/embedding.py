@@ -18,8 +18,8 @@ from napari_endoscc.methods.folds import grouped_folds
 from napari_endoscc.methods.linear_head import (
     LinearHead,
     calibrating_factor,
-    cautious_factor,
     held_out_logits,
+    steadied_factor,
 )
 from napari_endoscc.methods.model import Arrays, Device, HeldOut, Method, Model
 from napari_endoscc.methods.options import option
@@ -36,7 +36,7 @@ class Trial:
 
     rows: np.ndarray  # the examples that could be left out
     predictions: HeldOut
-    factor: float  # on the head's logits, to calibrate them
+    head: LinearHead  # fitted on all examples, and calibrated by these predictions
     by_patient: bool
 
 
@@ -58,10 +58,9 @@ class Embedding(Method):
         embedded = embed_examples(examples, card, embedder, progress)
         trial = self.try_out(examples, card, embedded, progress)
         labels, groups = _row_labels(examples, embedded)
-        head = LinearHead.fit(embedded.descriptors[:, TISSUE], labels, groups, self.shrinkage)
         gate = Gate.fit(embedded.descriptors[:, APPEARANCE], labels, groups)
         held_out = trial.predictions if trial.by_patient else None
-        return EmbeddingModel(card, held_out, embedder, head.sharpened(trial.factor), gate)
+        return EmbeddingModel(card, held_out, embedder, trial.head, gate)
 
     def try_out(
         self, examples: Examples, card: ModelCard, embedded: Embedded, progress: Progress
@@ -70,6 +69,7 @@ class Embedding(Method):
         _check_assessable(examples, embedded, progress)
         labels, groups = _row_labels(examples, embedded)
         features = embedded.descriptors[:, TISSUE]
+        head = LinearHead.fit(features, labels, groups, self.shrinkage)
 
         def leaving_out(units: np.ndarray) -> np.ndarray:
             splits = grouped_folds(labels, units, INNER_FOLDS, card.seed)
@@ -82,15 +82,16 @@ class Embedding(Method):
             progress.note("Too few patients to calibrate on: expect the confidence to be too high.")
             logits, by_patient = leaving_out(embedded.owners), False
         if np.isnan(logits).all():
-            logits = LinearHead.fit(features, labels, groups, self.shrinkage).logits(features)
+            logits = head.logits(features)
         rows, logits = embedded.per_example(logits)
         tested = ~np.isnan(logits[:, 0])
         rows, logits = rows[tested], logits[tested]
         cases = examples.labels[rows], training_groups(examples)[rows]
         factor = calibrating_factor(logits, cases[0], balanced_weights(*cases))
         if card.patch_size is None:
-            factor = min(factor, cautious_factor(logits, *cases))
-        return Trial(rows, HeldOut(softmax(factor * logits), *cases), factor, by_patient)
+            factor = steadied_factor(factor, head.logits(features), logits, *cases)
+        predictions = HeldOut(softmax(factor * logits), *cases)
+        return Trial(rows, predictions, head.sharpened(factor), by_patient)
 
     def restore(
         self, card: ModelCard, held_out: HeldOut | None, arrays: Arrays, device: Device

@@ -11,6 +11,7 @@ from napari_endoscc.methods.training import balanced_weights
 
 _DOUBT = 0.25  # imagined cases of each class, added to every calibration target
 _RARE_ERRORS = 0.05
+_MANY_PATIENTS = 60
 
 
 @dataclass(frozen=True)
@@ -88,14 +89,18 @@ def calibrating_factor(logits: np.ndarray, labels: np.ndarray, weights: np.ndarr
     return float(unit * np.exp(minimize_scalar(loss, bounds=(-2, 3), method="bounded").x))
 
 
-def cautious_factor(logits: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> float:
-    """The largest factor that whole frames from so few patients can justify.
+def steadied_factor(
+    factor: float, trained: np.ndarray, held_out: np.ndarray, labels: np.ndarray, groups: np.ndarray
+) -> float:
+    """Pull a factor fitted on few patients' whole frames towards a cautious default.
 
-    A patient's frames go wrong together, so the next patient may be worse than any that was held
-    out. Unless errors are rare, a typical frame gets odds of no more than one patient in all.
+    A patient's frames go wrong together, so one patient can halve or double the fitted factor.
+    The default gives a typical training frame, of the `trained` logits, odds of one patient in
+    all. The fitted factor takes over as patients become many or held-out errors become rare.
     """
-    wrong = logits.argmax(axis=1) != labels
-    if np.average(wrong, weights=balanced_weights(labels, groups)) <= _RARE_ERRORS:
-        return np.inf
-    lead = np.diff(np.sort(logits, axis=1)[:, -2:]).mean()
-    return float(np.log(len(np.unique(groups)) + 1) / max(lead, 1e-6))
+    patients = len(np.unique(groups))
+    error = np.average(held_out.argmax(axis=1) != labels, weights=balanced_weights(labels, groups))
+    trust = max(patients / (patients + _MANY_PATIENTS), 1 - error / _RARE_ERRORS)
+    lead = np.diff(np.sort(trained, axis=1)[:, -2:]).mean()
+    default = np.log(patients + 1) / max(lead, 1e-6)
+    return float(factor**trust * default ** (1 - trust))
