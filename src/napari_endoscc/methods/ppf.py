@@ -21,7 +21,7 @@ class PatchFusion(NetworkMethod):
     name: ClassVar[str] = "ppf"
     presets: ClassVar[dict[Preset, Schedule]] = {
         "quick": Schedule(
-            epochs=4,
+            epochs=8,
             batch_size=24,
             learning_rate=3e-3,
             validation="rejoin",
