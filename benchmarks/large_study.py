@@ -68,11 +68,11 @@ def _write_clip(path):
 
 
 class LargeSession(Session):
-    def open_large(self):
+    def open_large(self, when):
         workspace = self.workspace
         opening = partial(workspace.open_study, self.folder / "large.endoscc")
         took = self.timed(opening, lambda: workspace.canvas.get("Patches") is not None)
-        self.rows.append(Row("Opening the study, until a frame and its patches are drawn", took))
+        self.rows.append(Row(f"Opening the study {when}, until its first frame is drawn", took))
         self.settle()
 
     def click(self):
@@ -128,9 +128,12 @@ def _run(folder):
     session = LargeSession(folder)
     session.open_dock()
     session.rows.clear()
-    session.open_large()
+    session.open_large("straight after start-up")
     session.click()
     session.scroll()
+    session.dock.open_step("Data")
+    session.workspace.create_study(folder / "empty.endoscc")
+    session.open_large("again")
     (folder / "rows.json").write_text(json.dumps([astuple(row) for row in session.rows]))
     session.viewer.close()
 

@@ -83,6 +83,7 @@ class Gallery(QListView):
         )
         self.blockSignals(False)
         self.verticalScrollBar().setValue(position)
+        self.loader.start()
         self.viewport().update()
 
     def rows_in_view(self) -> range:
