@@ -20,15 +20,21 @@ PROBE_RATE = 12  # frames a second, the fastest that CLE probes record
 
 
 def measure(cold=False):
-    """In a process of its own, since first imports are among what is measured."""
+    return measure_apart("benchmarks.gui", _write_data, cold)
+
+
+def measure_apart(module, write_data, cold=False):
+    """The window has a process of its own, since first imports are among what is measured."""
     ensure_display()
     with tempfile.TemporaryDirectory() as folder:
-        _write_data(Path(folder))
+        write_data(Path(folder))
         settings = {"NAPARI_CONFIG": f"{folder}/napari.yaml", "XDG_CONFIG_HOME": folder}
         if cold:
             settings["NUMBA_CACHE_DIR"] = f"{folder}/kernels"
-        command = [sys.executable, "-m", "benchmarks.gui", "--in", folder]
-        subprocess.run(command, env=os.environ | settings, check=True)
+        script = f"import sys, pathlib, {module}; {module}.run(pathlib.Path(sys.argv[1]))"
+        subprocess.run(
+            [sys.executable, "-c", script, folder], env=os.environ | settings, check=True
+        )
         return [Row(*row) for row in json.loads(Path(folder, "rows.json").read_text())]
 
 
@@ -87,6 +93,10 @@ class Session:
         self.settle()
         gaps = [b - a for a, b in zip(self._beats, self._beats[1:], strict=False)]
         self.rows.append(Row(f"Longest stall: {name}", 1000 * max(gaps)))
+
+    def finish(self):
+        (self.folder / "rows.json").write_text(json.dumps([astuple(row) for row in self.rows]))
+        self.viewer.close()
 
     def open_dock(self):
         def add():
@@ -169,11 +179,12 @@ class Session:
         workspace.set_model(model)
         work = f"A CLE frame with its `{name}` map"
         self.rows.append(Row(f"{work}, first playing at {PROBE_RATE} fps", self.play(), played))
-        self.race()  # so that every map is cached
+        for frame in range(PLAYED_FRAMES):
+            workspace.maps.source.compute(*workspace.maps.requests(frame))
         self.rows.append(Row(f"{work}, cached, as fast as possible", self.race(), raced))
 
 
-def _run(folder):
+def run(folder):
     session = Session(folder)
     session.open_dock()
     session.open_study("nbi")
@@ -183,15 +194,11 @@ def _run(folder):
     for method in ("ppf:epochs=3", "embedding"):
         session.train(method)
         session.playback(method.partition(":")[0])
-    (folder / "rows.json").write_text(json.dumps([astuple(row) for row in session.rows]))
-    session.viewer.close()
+    session.finish()
 
 
 def main():
-    if "--in" in sys.argv:
-        _run(Path(sys.argv[-1]))
-    else:
-        print_rows(measure(cold="--cold" in sys.argv))
+    print_rows(measure(cold="--cold" in sys.argv))
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
-from qtpy.QtCore import QTimer
 
 from napari_endoscc.gui.frames import Frames
 from napari_endoscc.imaging.geometry import Box
@@ -93,14 +92,10 @@ class Canvas:
             layer.data = frames
         else:
             self.add(Image(frames, name=FRAMES, **frames_style(frames)))
-        QTimer.singleShot(300, self._name_slider)  # napari clips the name of a brand-new slider
+        viewer.dims.set_axis_label(FRAME_AXIS, "#")  # napari would clip a longer name
         self.set_frame(index)
         if reframe:
             viewer.reset_view()
-
-    def _name_slider(self) -> None:
-        if self.get(FRAMES) is not None:
-            self._viewer.dims.set_axis_label(FRAME_AXIS, "frame")
 
     def frame(self) -> int:
         return round(self._viewer.dims.point[FRAME_AXIS])

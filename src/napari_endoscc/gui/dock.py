@@ -18,7 +18,7 @@ from qtpy.QtWidgets import (
 )
 
 from napari_endoscc.gui.opening import can_open
-from napari_endoscc.gui.process import prepare_process
+from napari_endoscc.gui.process import prepare_process, warm_up_labels
 from napari_endoscc.gui.status_bar import StatusBar
 from napari_endoscc.gui.workspace import Workspace
 
@@ -103,8 +103,9 @@ class Dock(QWidget):
         return True
 
     def _warm_up(self) -> None:
-        """The first job pays for napari's late imports. Let that be while the user looks around."""
-        self.workspace.jobs.latest("Warming up", lambda _: None, unseen=True)
+        """Have napari's late imports done while the user is still looking around."""
+        if not self.workspace.jobs.active and self.workspace.frames is None:
+            self.workspace.jobs.latest("Warming up", lambda _: warm_up_labels(), unseen=True)
 
     def _watch_window(self) -> None:
         self._window = self.window()

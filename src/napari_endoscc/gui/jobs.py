@@ -17,7 +17,7 @@ from napari.qt.threading import FunctionWorker
 from qtpy.QtCore import QObject, Qt, QThreadPool, Signal
 
 from napari_endoscc.errors import Cancelled, EndosccError
-from napari_endoscc.gui.process import warm_up_layers
+from napari_endoscc.gui.process import warm_up_shapes
 from napari_endoscc.progress import Progress, Update
 
 T = TypeVar("T")
@@ -144,8 +144,8 @@ class Jobs(QObject):
     def _run(self, job: Job) -> None:
         outcome: Callable[[], object] | None = None
         try:
-            with _WARMING_UP:  # before any job, which may end in adding a layer
-                warm_up_layers()
+            with _WARMING_UP:  # before any job, since any may end in showing patches
+                warm_up_shapes()
             job.progress.check()
             result = job.work(job.progress)
             outcome = job.on_done and partial(job.on_done, result)

@@ -25,15 +25,22 @@ def prepare_process() -> None:
 
 
 @cache
-def warm_up_layers() -> None:
-    """napari imports pandas, numba and more for its first layers. A worker can do that instead."""
-    Labels(np.zeros((2, 2), np.uint8), colormap={None: "transparent", 1: "red"})
+def warm_up_shapes() -> None:
+    """napari imports pandas and more for its first Shapes layer. A worker can do that instead."""
     Shapes([np.array([[0, 0], [1, 1]])], features={"name": ["a"]}, text="name")
+
+
+@cache
+def warm_up_labels() -> None:
+    """Likewise numba and parts of SciPy, for the first Labels layer."""
+    Labels(np.zeros((2, 2), np.uint8), colormap={None: "transparent", 1: "red"})
 
 
 @cache
 def _tune_interpreter() -> None:
     sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_SECONDS))
+    # PyTorch's threads would spin between operations, on the cores that drawing needs.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     gc.callbacks.append(_ImportFreezer())
     if sys.platform == "linux" and "torch" not in sys.modules:
         sys.meta_path.insert(0, _TorchPreloader())

@@ -37,7 +37,7 @@ def find_differences(model: Model, study: Study, progress: Progress) -> Differen
         summary += f" {unknown:,} more have a class that the model does not know."
     if set(card.trained_on) & {fingerprint(path) for path in {row.path for row in examples}}:
         summary += " The model was trained on some of them, so this is not its accuracy."
-    return Differences(model, [(examples[n], scores[n]) for n in wrong], summary)
+    return Differences(model, [(examples[n], scores[n]) for n in wrong.tolist()], summary)
 
 
 class ErrorFinder(Stack):

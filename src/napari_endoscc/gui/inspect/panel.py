@@ -119,26 +119,27 @@ class InspectPanel(Panel):
         text = "Point at the frame to read its values."
         if (pointed := self._maps.under_cursor()) is not None:
             request, scores, pixel = pointed
-            text = describe_pixel(request.model.card, scores, pixel, self._workspace.tau)
+            card, tau = request.model.card, self._workspace.tau
+            text = describe_pixel(card, scores, pixel, tau, self._maps.class_name)
         self.under_cursor.show_text(text)
 
 
-def describe_pixel(card: ModelCard, scores: ScoreMap, pixel: tuple[int, int], tau: float) -> str:
+def describe_pixel(
+    card: ModelCard, scores: ScoreMap, pixel: tuple[int, int], tau: float, class_name: str
+) -> str:
     place = f"At x {pixel[1]}, y {pixel[0]}"
     if not scores.field[pixel]:
         return f"{place}: outside the field of view"
     cell = _cell(scores.grid, pixel)
     if cell is None or not scores.cells[cell].assessable:
         return f"{place}: not assessable"
-    here = scores.cells[cell]
-    values = [
-        f"{card.classes[n]} {here.probabilities[n]:.2f}" for n in np.argsort(-here.probabilities)
-    ]
-    if scores.activation and (cell := _cell(scores.activation.grid, pixel)):
-        values[0] += (
-            f" (activation {evidence(scores.activation.logits[cell], int(here.predicted)):+.1f})"
-        )
-    return f"{place}: {verdict(card, here, tau)}\n{', '.join(values)}"
+    here, activation = scores.cells[cell], scores.activation
+    ranked = np.argsort(-here.probabilities)
+    values = ", ".join(f"{card.classes[n]} {here.probabilities[n]:.2f}" for n in ranked)
+    if activation and class_name in card.classes and (cell := _cell(activation.grid, pixel)):
+        strength = evidence(activation.logits[cell], card.classes.index(class_name))
+        values += f"; activation for {class_name} {strength:+.1f}"
+    return f"{place}: {verdict(card, here, tau)}\n{values}"
 
 
 def _cell(grid: Grid, pixel: tuple[int, int]) -> tuple[int, int] | None:

@@ -17,6 +17,7 @@ from napari_endoscc.gui.maps.layers import (
     MapLayers,
 )
 from napari_endoscc.gui.maps.source import MapRequest, MapSource
+from napari_endoscc.gui.process import warm_up_labels
 from napari_endoscc.imaging.grid import Grid
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.model import Model
@@ -163,6 +164,7 @@ class Maps(QObject):
     def _compute(
         self, requests: list[MapRequest], delay: float, progress: Progress
     ) -> list[ScoreMap]:
+        warm_up_labels()
         start = time.monotonic()
         while time.monotonic() < start + delay and not all(map(self.source.peek, requests)):
             progress.check()

@@ -146,7 +146,9 @@ def _style(kind: str, drawing: Drawing) -> dict[str, Any]:
     if kind == CLASSES:
         return {"colormap": class_colormap(drawing.card)}
     if kind == REJECTION:
-        colours = {int(status): colour for status, colour in STATUS_COLOURS.items()}
+        colours: dict[int | None, str] = {
+            int(status): colour for status, colour in STATUS_COLOURS.items()
+        }
         return {"colormap": DirectLabelColormap(color_dict={None: "transparent", **colours})}
     if kind == PROBABILITY:
         return {"colormap": "viridis"}

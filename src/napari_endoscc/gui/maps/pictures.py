@@ -59,7 +59,7 @@ _STATUS_OF_FLAG = np.log2(np.arange(256).clip(min=1)).astype(np.uint8)
 def hatching(shape: tuple[int, ...], period: int) -> np.ndarray:
     """Bit n is set on the pattern of `Status` n: stripes, a mesh, and dots."""
     y, x = np.mgrid[:period, :period]
-    width = max(2, period // 5)
+    width = max(1, period // 5)
     rising, falling = (x + y) % period < width, (x - y) % period < width
     patterns = {
         Status.UNSURE: rising,
