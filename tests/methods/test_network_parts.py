@@ -138,7 +138,7 @@ tables = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 9)), min_size=1, m
 def test_caps_and_validation_patients(table, cap):
     labels, groups = table
     rng = np.random.default_rng(0)
-    rows = capped(labels, groups, cap, rng)
+    rows = capped(labels, groups, np.full(len(labels), 3), 3 * cap, rng)
     cells = labels * 10 + groups
     assert len(set(rows)) == len(rows)
     assert np.array_equal(np.bincount(cells[rows]), np.minimum(np.bincount(cells), cap))

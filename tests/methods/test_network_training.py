@@ -13,6 +13,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from napari_endoscc.errors import Cancelled, EndosccError
+from napari_endoscc.imaging.geometry import Box
 from napari_endoscc.methods.networks import fitting, loop
 from napari_endoscc.methods.networks.patch_net import PatchNet
 from napari_endoscc.methods.networks.schedule import Plan
@@ -110,6 +111,13 @@ def test_held_out_results_owe_nothing_to_their_patients(examples, monkeypatch):
     ]
     results = [fit(each).held_out for each in (examples, replace(examples, rows=tuple(rows)))]
     assert np.array_equal(*(np.sort(each.probabilities, axis=0) for each in results))
+
+
+def test_one_drawn_patch_does_not_lift_the_cap_on_whole_frames(examples):
+    rows = (*examples.rows * 30, replace(examples[0], box=Box(90, 90)))
+    schedule = parse_method("ppf:frames_per_patient=5").schedule()
+    drawn = Plan(replace(examples, rows=rows), True, schedule, seed=0).draw(everyone=True)
+    assert sum(rows[row].box is None for row in drawn) == 3 * 2 * 5
 
 
 def test_a_rare_class_weighs_as_much_as_a_common_one(examples):

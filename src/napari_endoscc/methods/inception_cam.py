@@ -19,6 +19,8 @@ PATCH_SIDE = 107  # the size nearest 100 that the strides use to the last pixel
 
 @dataclass(frozen=True)
 class InceptionCam(NetworkMethod):
+    """A pretrained Inception network that reads whole frames and shows where it looked."""
+
     name: ClassVar[str] = "inception-cam"
     presets: ClassVar[dict[Preset, Schedule]] = {
         "quick": Schedule(

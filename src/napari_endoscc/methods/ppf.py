@@ -18,6 +18,8 @@ _GRID_SIDE = 240
 
 @dataclass(frozen=True)
 class PatchFusion(NetworkMethod):
+    """A small network, trained from scratch on patches, whose results are averaged on the frame."""
+
     name: ClassVar[str] = "ppf"
     presets: ClassVar[dict[Preset, Schedule]] = {
         "quick": Schedule(

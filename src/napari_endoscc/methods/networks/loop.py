@@ -53,7 +53,7 @@ class Trainer:
             loss = self._step(batch, _annealed(position) if plan.schedule.anneal else 1)
             self._loss = _LOSS_MEMORY * self._loss + loss
             self._loss_weight = _LOSS_MEMORY * self._loss_weight + batch.weights.sum()
-            self.report(int(batch.done), loss=float(self._loss / self._loss_weight))
+            self.report(round(batch.done), loss=float(self._loss / self._loss_weight))
             self._estimate(self._done + batch.done)
         self._done += len(rows)
 

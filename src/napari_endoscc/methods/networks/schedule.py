@@ -52,8 +52,11 @@ class Plan:
         self.labels = examples.labels
         grouped = examples.groups is not None
         self.groups = training_groups(examples) if grouped else np.zeros_like(self.labels)
-        self._per_frame = PATCHES_PER_FRAME if patches else 1
-        self._cap = schedule.frames_per_patient and schedule.frames_per_patient * self._per_frame
+        boxed = np.array([example.box is not None for example in examples])
+        precut = patches and not boxed.any()
+        self._costs = np.where(boxed | precut, 1, PATCHES_PER_FRAME)  # all counts are in patches
+        self._checked = _PATCHES_CHECKED if patches else _FRAMES_CHECKED * PATCHES_PER_FRAME
+        self._cap = schedule.frames_per_patient and schedule.frames_per_patient * PATCHES_PER_FRAME
         if self._cap and not all(example.patient for example in examples):
             self._cap *= _PATIENTS_ASSUMED
         self._aside = np.zeros(len(examples), dtype=bool)
@@ -61,14 +64,15 @@ class Plan:
             self._aside = validation_rows(self.labels, self.groups, self.rng)
         self.validation = self._sample(self._aside, self._cap)
 
-        first, later = len(self.draw(everyone=False)), len(self.draw(everyone=True))
+        first, later = self.draw(everyone=False), self.draw(everyone=True)
         epochs = schedule.epochs
         if schedule.stretch:
-            epochs = max(epochs, min(_MOST_EPOCHS, _ENOUGH_FRAMES * self._per_frame // later))
+            enough = _ENOUGH_FRAMES * PATCHES_PER_FRAME // int(self._costs[later].sum())
+            epochs = max(epochs, min(_MOST_EPOCHS, enough))
         rejoins = schedule.validation == "rejoin" and len(self.validation)
         self.later_epochs = epochs // 2 if rejoins else 0
         self.first_epochs = epochs - self.later_epochs
-        self.examples_shown = first * self.first_epochs + later * self.later_epochs
+        self.examples_shown = len(first) * self.first_epochs + len(later) * self.later_epochs
 
     def draw(self, everyone: bool) -> np.ndarray:
         """One epoch's rows in random order, with or without the validation patients."""
@@ -81,25 +85,28 @@ class Plan:
     def sample_to_check(self) -> np.ndarray:
         """A bounded sample, shared evenly between each patient's classes."""
         shares = np.unique([self.labels, self.groups], axis=1).shape[1]
-        budget = _FRAMES_CHECKED if self._per_frame == 1 else _PATCHES_CHECKED
-        return self._sample(np.ones_like(self._aside), math.ceil(budget / shares))
+        return self._sample(np.ones_like(self._aside), math.ceil(self._checked / shares))
 
     def _sample(self, allowed: np.ndarray, cap: int | None) -> np.ndarray:
         rows = np.flatnonzero(allowed)
-        return rows[capped(self.labels[rows], self.groups[rows], cap, self.rng)]
+        return rows[capped(self.labels[rows], self.groups[rows], self._costs[rows], cap, self.rng)]
 
 
 def capped(
-    labels: np.ndarray, groups: np.ndarray, cap: int | None, rng: np.random.Generator
+    labels: np.ndarray,
+    groups: np.ndarray,
+    costs: np.ndarray,
+    cap: int | None,
+    rng: np.random.Generator,
 ) -> np.ndarray:
-    """Row numbers, with at most `cap` from each class of each group."""
+    """Row numbers, drawn from each class of each group until their costs reach `cap`."""
     order = rng.permutation(len(labels))
     if cap is None or not len(order):
         return order
     cells = (groups * (labels.max() + 1) + labels)[order]
-    by_cell = np.argsort(cells, kind="stable")
-    rank = np.arange(len(order)) - np.searchsorted(cells[by_cell], cells[by_cell])
-    return order[by_cell[rank < cap]]
+    order, cells = order[np.argsort(cells, kind="stable")], np.sort(cells)
+    spent = np.cumsum(costs[order]) - costs[order]
+    return order[spent - spent[np.searchsorted(cells, cells)] < cap]
 
 
 def validation_rows(labels: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> np.ndarray:

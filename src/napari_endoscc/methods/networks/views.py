@@ -70,7 +70,7 @@ def patch_view(patch: Prepared, side: int, scale: float | None = None) -> Views:
     if scaled != side:
         chosen = np.pad(np.arange(scaled), side, "reflect")[(scaled + side) // 2 :][:side]
         image = image[np.ix_(chosen, chosen)]
-    return Views(grid, np.array([[True]]), _with_channels(patch, image, side))
+    return Views(grid, np.array([[True]]), _with_channels(patch, [image], side))
 
 
 def sliding_views(frame: Prepared, size: int, side: int) -> Views:
@@ -100,7 +100,7 @@ def grid_views(frame: Prepared, size: int, side: int, corners: bool) -> Views:
 def whole_view(frame: Prepared, size: int, centres: range, angle: float) -> Views:
     """The frame extrapolated to `size`, for a network whose cells are centred on `centres`."""
     assessable = field_at(frame, size, angle)[np.ix_(centres, centres)]
-    images = extrapolate(frame, size, angle) if assessable.any() else []
+    images = [extrapolate(frame, size, angle)] if assessable.any() else []
     corner = centres.start - (centres.step - 1) / 2
     grid = _grid_in_frame(frame, size, corner, centres.step, centres.step, len(centres))
     return Views(grid, assessable, _with_channels(frame, images, size), whole=True)
@@ -118,6 +118,6 @@ def _grid_in_frame(
     )
 
 
-def _with_channels(source: Prepared, images: np.ndarray | list, side: int) -> np.ndarray:
+def _with_channels(source: Prepared, images: list[np.ndarray], side: int) -> np.ndarray:
     channels = 1 if source.image.ndim == 2 else 3
     return np.asarray(images, dtype=np.uint8).reshape(-1, side, side, channels)
