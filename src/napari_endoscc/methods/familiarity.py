@@ -31,15 +31,16 @@ class Gate:
     def fit(cls, features: np.ndarray, labels: np.ndarray, groups: np.ndarray | None) -> "Gate":
         """Set limits on held-out groups: training examples always look closer than new ones."""
         features = np.asarray(features, dtype=np.float32)
-        by_group = groups is not None and len(np.unique(groups)) > 1
-        folds = assign_folds(labels, groups if by_group else _stretches(labels), _FOLDS, seed=0)
+        # A few examples, or examples that may all be one patient's, understate what is normal.
+        margin = 1 + 10 / len(labels)
+        if groups is None or len(np.unique(groups)) < 2:
+            groups, margin = _stretches(labels), 1.25 * margin
+        folds = assign_folds(labels, groups, _FOLDS, seed=0)
         distances = np.empty((len(labels), 2))
         for fold in np.unique(folds):
             held = folds == fold
             rest = cls(*_gaussians(features[~held], labels[~held]), np.full(2, np.inf))
             distances[held] = rest.distances(features[held])
-        # A few examples, or examples that may all be one patient's, understate what is normal.
-        margin = (1 + 10 / len(labels)) * (1 if by_group else 1.25)
         limits = np.quantile(distances, 1 - np.array(REFUSED_SHARES), axis=0).diagonal()
         return cls(*_gaussians(features, labels), margin * limits)
 
@@ -52,7 +53,8 @@ class Gate:
         return np.column_stack([plain, plain / np.sqrt(1 + np.square(standard).mean(axis=1))])
 
     def familiar(self, features: np.ndarray) -> np.ndarray:
-        return (self.distances(features) <= self.limits).all(axis=1)
+        plain, relative = self.distances(features).T
+        return (plain <= self.limits[0]) & (relative <= self.limits[1])
 
     def familiar_in_frame(self, features: np.ndarray) -> np.ndarray:
         """For the assessable windows of one frame, which share an instrument and its light."""
