@@ -18,7 +18,7 @@ from napari_endoscc.study.classes import colours_for
 from napari_endoscc.study.examples import Example, Examples
 from napari_endoscc.study.settings import PATCH_SIZES
 
-_LIBRARIES = ("napari-endoscc", "numpy", "numba", "scikit-learn", "torch", "timm")
+_LIBRARIES = ("napari-endoscc", "numpy", "numba", "scikit-learn", "torch")
 _IMAGES_SAMPLED = 3
 
 
