@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from evaluation_builders import table
@@ -96,6 +98,8 @@ def test_a_test_set_takes_the_training_sets_class_names_and_adds_its_own():
     assert joined.labels[experiment.splits[0].test].tolist() == [1, 2]
     with pytest.raises(EndosccError, match="not among the training classes"):
         join_test_set(table(*patients(2)), table({"label": "new"}))
+    with pytest.raises(EndosccError, match="looks like NBI and the test set like CLE"):
+        join_test_set(replace(table(*patients(2)), modality="nbi"), replace(test, modality="cle"))
 
 
 @pytest.mark.parametrize(

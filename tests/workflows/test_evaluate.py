@@ -131,7 +131,10 @@ def test_a_failed_fold_is_counted_and_said_first(rows, run):
     assert (result["counts"]["cases"], result["counts"]["failed"]) == (21, 6)
     assert result["assessed"]["balanced_accuracy"] is None
     assert any("failed on fold 1" in note for note in notes)
-    assert "This result is incomplete" in evaluation.report_path.read_text(encoding="utf-8")
+    (problem,) = evaluation.problems
+    assert "failed on 1 of 6 folds. Every training example" in problem
+    page = evaluation.report_path.read_text(encoding="utf-8")
+    assert "This result is incomplete" in page and "On 5 patients that" in page
     assert "at least two classes" in read_rows(evaluation.folder / "problems.csv")[-1]["message"]
     table = read_rows(evaluation.folder / "predictions.csv")
     assert [row["status"] for row in table if row["patient"] == "p0"] == ["not_assessable"] * 6
@@ -144,7 +147,7 @@ def test_one_method_breaking_does_not_take_the_others_with_it(rows, run, monkeyp
     monkeypatch.setattr(Texture, "fit", singular)
     evaluation = run(rows, methods=[QUICK, "vessels"], split=2)
     broken, sound = evaluation.metrics["results"]
-    assert evaluation.problems == [f"{QUICK} failed on every fold. LinAlgError: Singular matrix"]
+    assert evaluation.problems == [f"{QUICK} failed on 2 of 2 folds. LinAlgError: Singular matrix"]
     assert (broken["counts"]["failed"], broken["assessed"]["accuracy"]) == (len(rows), None)
     assert sound["counts"]["failed"] == 0
     with pytest.raises(EndosccError, match=r"No fold could be evaluated.*Singular matrix"):

@@ -60,11 +60,12 @@ class Evaluation:
 
     @property
     def problems(self) -> list[str]:
-        """The methods that gave no result at all."""
+        """The methods whose result is incomplete, each with its first failure."""
         return [
-            f"{result.trial.title} failed on every fold. {result.folds[0].failure}"
+            f"{result.trial.title} failed on {len(failures)} of {len(result.folds)} folds. "
+            f"{failures[0]}"
             for result in self.results
-            if result.cases.failed.all()
+            if (failures := [fold.failure for fold in result.folds if fold.failure])
         ]
 
     @cached_property

@@ -84,6 +84,11 @@ def join_test_set(training: Examples, test: Examples) -> tuple[Examples, Experim
             f"The test set's classes ({', '.join(test.classes)}) are not among the training "
             f"classes ({', '.join(training.classes)}). Spell them the same way in both."
         )
+    if test.modality != training.modality:
+        raise EndosccError(
+            f"The training set looks like {training.modality.upper()} and the test set like "
+            f"{test.modality.upper()}. If they are the same kind, give --modality."
+        )
     excluded = {
         name: training.excluded.get(name, 0) + test.excluded.get(name, 0)
         for name in (*training.excluded, *test.excluded)

@@ -85,7 +85,8 @@ def _failures(figures: Figures) -> Iterator[str]:
 def _accuracy(figures: Figures) -> Iterator[str]:
     assessed, patients = figures["assessed"], figures["patients"]
     intervals = assessed.get("intervals", {})
-    whom = f"{counted(len(patients), 'patient')} that it had never seen" if patients else None
+    answered = sum(entry["accuracy"] is not None for entry in patients or ())
+    whom = f"{counted(answered, 'patient')} that it had never seen" if answered else None
     yield (
         f"On {whom or 'data held out from training'}, the model's likeliest answer was right in "
         f"{with_interval(assessed['accuracy'], intervals.get('accuracy'))} of "
@@ -93,7 +94,7 @@ def _accuracy(figures: Figures) -> Iterator[str]:
     )
     if not intervals.get("accuracy"):
         yield _without_interval(figures)
-    elif len(patients) < _FEW_PATIENTS:
+    elif answered < _FEW_PATIENTS:
         yield "With so few patients, even the interval is rough."
     if unanswered := figures["counts"]["cases"] - assessed["cases"]:
         yield (
