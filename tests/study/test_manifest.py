@@ -149,3 +149,29 @@ def test_the_public_data_sets_load(real_data):
     assert (patches.patients, patches.positive) == (set(), "IPCL")
     assert np.bincount(patches.labels).tolist() == [330] * 4
     assert np.unique(patches.groups, return_counts=True)[1].tolist() == [440] * 3
+
+
+def test_a_folder_stands_for_its_stills(manifest, tmp_path):
+    (tmp_path / "run").mkdir()
+    for number in (1, 2, 10):
+        Image.fromarray(noise(120, 130, seed=number)).save(tmp_path / "run" / f"{number}.png")
+    text = "path,patient,label,frame,x,y\nrun/2.png,A,b,,,\nrun,A,a,,,\nrun,A,c,2,5,6\n"
+    rows = [(e.path.stem, e.frame, e.label, e.box) for e in load_examples(manifest(text))]
+    assert rows == [
+        ("2", 0, "b", None),
+        ("1", 0, "a", None),
+        ("10", 0, "a", None),
+        ("10", 0, "c", Box(5, 6)),
+    ]
+    with pytest.raises(EndosccError, match="two patients"):
+        load_examples(manifest(text + "run/1.png,B,a,,,"))
+    with pytest.raises(EndosccError, match="run has no frame 3"):
+        load_examples(manifest(text + "run,A,a,3,,"))
+    (tmp_path / "run" / "3.png").touch()
+    with pytest.raises(EndosccError, match=r"3\.png: the file is empty"):
+        load_examples(manifest(text))
+
+
+def test_an_image_is_not_taken_for_a_manifest(manifest, tmp_path):
+    with pytest.raises(EndosccError, match=r"1\.png has no labels"):
+        load_examples(tmp_path / "ä" / "1.png")

@@ -11,7 +11,8 @@ from media_writers import decode_straight, dicom_of, noise, save_dicom, write_mk
 from PIL import Image, ImageOps
 
 from napari_endoscc.errors import Cancelled, EndosccError
-from napari_endoscc.imaging.geometry import Box
+from napari_endoscc.imaging.geometry import Box, Disc
+from napari_endoscc.imaging.prepare import prepare_frame
 from napari_endoscc.media.opening import read_frame
 from napari_endoscc.progress import Progress
 from napari_endoscc.samples.cle import cle_sequence
@@ -73,6 +74,7 @@ def test_export_then_import_gives_the_same_patches_labels_and_groups(study, tmp_
         assert import_sources(tmp_path / f"{kind}.endoscc", [out / kind]).problems == []
         assert contents(tmp_path / f"{kind}.endoscc") == contents(study.path)
         assert {row.site for row in load_examples(tmp_path / f"{kind}.endoscc")} == {"larynx"}
+    assert contents(out) == contents(study.path)
     coco = json.loads((out / "coco" / "annotations.json").read_text())
     names = {category["id"]: category["name"] for category in coco["categories"]}
     boxes = {(names[one["category_id"]], *one["bbox"], one["area"]) for one in coco["annotations"]}
@@ -156,6 +158,19 @@ def test_whole_frames_leave_without_what_is_burned_in_around_them(tmp_path):
         frame = read_frame(row.path)
         assert row.label == "healthy" and not frame[:12, :32].any()
         assert np.mean(frame[sample.field] == sample.image[sample.field]) > 0.9
+
+
+@pytest.mark.parametrize("disc", [None, Disc(150.6, 139.1, 121.3), Disc(129.4, 160.2, 171.0)])
+def test_a_model_sees_an_exported_frame_as_it_saw_the_source(tmp_path, disc):
+    (frame,) = cle_sequence(0, 1, shape=(288, 288), disc=disc).frames
+    tifffile.imwrite(tmp_path / "a.tif", frame)
+    (tmp_path / "m.csv").write_text("path,label\na.tif,healthy")
+    import_sources(tmp_path / "s.endoscc", [tmp_path / "m.csv"])
+    export(tmp_path / "s.endoscc", tmp_path / "out")
+    [row] = load_examples(tmp_path / "out")
+    before, after = prepare_frame(frame, "cle"), prepare_frame(read_frame(row.path), "cle")
+    assert before.disc and after.disc == before.disc
+    np.testing.assert_array_equal(after.image, before.image)
 
 
 def test_a_planted_name_is_in_nothing_that_is_shared(tmp_path):

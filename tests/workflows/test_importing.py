@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 import tifffile
-from media_writers import dicom_of, moving_frames, noise, save_dicom, write_mkt, write_video
+from media_writers import cut, dicom_of, moving_frames, noise, save_dicom, write_mkt, write_video
 from PIL import Image
 
 from napari_endoscc.errors import Cancelled, EndosccError
@@ -138,3 +138,9 @@ def test_coco_boxes_from_another_tool_become_patches(tmp_path, path):
 def test_coco_boxes_that_do_not_match_their_image_are_refused(tmp_path, path, box, width, cause):
     with pytest.raises(EndosccError, match=cause):
         import_sources(path, [write_foreign_coco(tmp_path, [box], width)])
+
+
+def test_a_cut_recording_is_imported_and_counts_as_a_problem(tmp_path, path):
+    clip = cut(write_mkt(tmp_path / "a.mkt", noise(4, 16, 16, dtype=np.int16)), 0.6)
+    result = import_sources(path, [clip])
+    assert result.recordings == 1 and "a.mkt is cut short" in result.problems[0]

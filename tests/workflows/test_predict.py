@@ -16,7 +16,7 @@ from napari_endoscc import (
     open_recording,
     predict,
 )
-from napari_endoscc.errors import Cancelled
+from napari_endoscc.errors import Cancelled, EndosccError
 from napari_endoscc.media.fingerprint import fingerprint
 from napari_endoscc.methods.confidence import gini
 from napari_endoscc.samples.nbi import nbi_frame
@@ -143,3 +143,24 @@ def test_memory_does_not_grow_with_the_recording(texture_model_file, tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] < 1.3 * peaks[1]
+
+
+def test_a_manifest_gives_the_places_that_training_sees(texture_model_file, tmp_path):
+    frames = [nbi_frame(9, number, shape=(320, 400)).image for number in range(2)]
+    write_stack(tmp_path / "stack.tif", frames)
+    (tmp_path / "run").mkdir()
+    for number, frame in enumerate(frames):
+        Image.fromarray(frame).save(tmp_path / "run" / f"{number}.png")
+    data = tmp_path / "m.csv"
+    data.write_text("path,label,frame,x,y\nstack.tif,a,,,\nstack.tif,b,1,90,90\nrun,a,,,")
+    rows = table(predict(texture_model_file, data, tmp_path / "out").table)
+    expected = [(str(e.path), str(e.frame), "100" if e.box else "") for e in load_examples(data)]
+    assert len(expected) == 5
+    assert sorted((row["path"], row["frame"], row["size"]) for row in rows) == sorted(expected)
+
+
+def test_a_mistyped_input_leaves_the_last_results(texture_model_file, tmp_path):
+    (tmp_path / "predictions.csv").write_text("earlier")
+    with pytest.raises(EndosccError, match="mistyped"):
+        predict(texture_model_file, tmp_path / "mistyped", tmp_path)
+    assert (tmp_path / "predictions.csv").read_text() == "earlier"

@@ -33,13 +33,7 @@ _VIDEO_READER = ("video", "VideoRecording")
 def open_recording(path: Path | str) -> Recording:
     """Open a file, or the stills directly in a folder, without decoding all the frames."""
     path = Path(path)
-    if not path.is_dir():
-        return _open_file(path)
-    with reading(path):
-        files = [file for file in path.iterdir() if _is_media(file) and not _is_video(file)]
-    if not files:
-        raise EndosccError(f"There are no images directly in {path}.")
-    return _open_readable(path, natural_order(files))
+    return _open_readable(path, find_stills(path)) if path.is_dir() else _open_file(path)
 
 
 def open_stills(paths: Iterable[Path]) -> Recording:
@@ -66,6 +60,15 @@ def find_media(folder: Path) -> list[Path]:
         folders[:] = [name for name in folders if not _is_skipped_folder(here / name)]
         found += (here / name for name in names if _is_media(here / name))
     return natural_order(found)
+
+
+def find_stills(folder: Path) -> list[Path]:
+    """The images directly in a folder, in natural order. There must be some."""
+    with reading(folder):
+        files = [file for file in folder.iterdir() if _is_media(file) and not _is_video(file)]
+    if not files:
+        raise EndosccError(f"There are no images directly in {folder}.")
+    return natural_order(files)
 
 
 def natural_order(paths: Iterable[Path]) -> list[Path]:

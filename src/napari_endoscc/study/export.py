@@ -22,6 +22,8 @@ from napari_endoscc.study.listing import NAME_COLUMNS, Row, name_key
 from napari_endoscc.study.store import Study
 
 _RESERVED = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.I)  # by Windows
+# The field is found a little inside its rim. Cut there, it would shrink with every export.
+_RIM = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (9, 9))
 
 
 class AnonymousName(NamedTuple):
@@ -87,7 +89,8 @@ class Exporter:
         """Black outside the field, where names are burned in. Patches keep every pixel."""
         if is_patch_sized(frame.shape, self._patch_size):
             return frame
-        kept = prepare_frame(frame, self._examples.modality, rows[0].disc).field.copy()
+        field = prepare_frame(frame, self._examples.modality, rows[0].disc).field
+        kept = cv2.dilate(field.view(np.uint8), _RIM).view(bool)
         if not kept.any() and not any(row.box for row in rows):
             where = f"Frame {rows[0].frame} of {rows[0].path}"
             self._progress.note(f"{where} has no field of view, so it is exported blank.")

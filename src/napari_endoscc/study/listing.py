@@ -30,31 +30,34 @@ class Row:
 
     def frames_in(self, recording: Recording) -> range:
         """The frames that the row means, once it is checked against its file."""
-        count, (height, width) = len(recording), recording.frame_shape[:2]
+        frames, (height, width) = self.frames_among(len(recording)), recording.frame_shape[:2]
         if self.shape and self.shape != (height, width):
             raise EndosccError(
                 f"{self.path} is {width}×{height} when upright, "
                 f"but its labels were drawn on {self.shape[1]}×{self.shape[0]}."
             )
+        if self.box and not self.box.fits(recording.frame_shape):
+            raise EndosccError(
+                f"The {self.box.size}×{self.box.size} patch at x={self.box.x}, y={self.box.y} "
+                f"does not fit in {self.path}, which is {width}×{height}."
+            )
+        return frames
+
+    def frames_among(self, count: int) -> range:
         if self.frame is not None and self.frame >= count:
             raise EndosccError(
                 f"{self.path} has no frame {self.frame}: its frames are numbered 0 to {count - 1}."
             )
         if self.box and self.frame is None and count > 1:
             raise EndosccError(f"{self.path} has {count} frames: say which one holds each patch.")
-        if self.box and not self.box.fits(recording.frame_shape):
-            raise EndosccError(
-                f"The {self.box.size}×{self.box.size} patch at x={self.box.x}, y={self.box.y} "
-                f"does not fit in {self.path}, which is {width}×{height}."
-            )
         return range(count) if self.frame is None else range(self.frame, self.frame + 1)
 
     def examples_in(self, recording: Recording) -> list[Example]:
         if self.label is None:
             return []
-        places = map(recording.locate, self.frames_in(recording))
+        frames = self.frames_in(recording)
         owners = self.patient, self.site, self.cohort, self.fold
-        return [Example(path, self.label, frame, self.box, *owners) for path, frame in places]
+        return [Example(self.path, self.label, frame, self.box, *owners) for frame in frames]
 
 
 @dataclass(frozen=True)

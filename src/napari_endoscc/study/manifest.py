@@ -3,12 +3,13 @@
 import os
 import re
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import PATCH_SIZE, Box
-from napari_endoscc.media.opening import MEDIA_SUFFIXES
+from napari_endoscc.media.opening import MEDIA_SUFFIXES, find_stills
 from napari_endoscc.study.listing import NAME_COLUMNS, Listing, Row, make_listing, name_key
 from napari_endoscc.study.spreadsheet import read_table
 
@@ -43,7 +44,7 @@ def read_manifest(path: Path) -> Listing:
             raise EndosccError(f"{path}, line {number}: {error}.") from error
     if not rows:
         raise EndosccError(f"{path} has no rows under its header.")
-    return make_listing(path, rows, notes)
+    return make_listing(path, _file_by_file(rows), notes)
 
 
 def listed_path(folder: Path, text: str) -> Path:
@@ -53,6 +54,26 @@ def listed_path(folder: Path, text: str) -> Path:
         for form in ("NFC", "NFD")  # files copied from a Mac may store their accents apart
     )
     return decomposed if decomposed != path and decomposed.exists() else path
+
+
+def _file_by_file(rows: list[Row]) -> list[Row]:
+    """Turn rows for folders into rows for their stills. A label for one still wins."""
+    stills = {path: find_stills(path) for path in {row.path for row in rows} if os.path.isdir(path)}
+    rows = [_in_still(row, stills[row.path]) if row.path in stills else row for row in rows]
+    labelled = {row.path for row in rows if row.label and not row.box}
+    return [
+        replace(row, path=path, label=None if path != row.path and path in labelled else row.label)
+        for row in rows
+        for path in stills.get(row.path, [row.path])
+    ]
+
+
+def _in_still(row: Row, stills: list[Path]) -> Row:
+    """The row for the one still that it means, or as it is if it means them all."""
+    if row.frame is None and not row.box:
+        return row
+    (frame,) = row.frames_among(len(stills))
+    return replace(row, path=stills[frame], frame=None)
 
 
 def _column(title: str) -> str:

@@ -9,7 +9,7 @@ from natsort import natsorted
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.prepare import Modality, modality_of
-from napari_endoscc.media.opening import open_recording, read_frame
+from napari_endoscc.media.opening import MEDIA_SUFFIXES, open_recording, read_frame
 from napari_endoscc.study.classes import colours_for, preset_positive
 from napari_endoscc.study.coco import COCO_NAME, read_coco
 from napari_endoscc.study.examples import Example, Examples
@@ -19,7 +19,8 @@ from napari_endoscc.study.schema import SUFFIX
 from napari_endoscc.study.store import Study
 from napari_endoscc.study.tree import read_tree
 
-_TABLE_NAMES = (*(f"manifest{suffix}" for suffix in MANIFEST_SUFFIXES), COCO_NAME)
+_EXPORTED = "patches/manifest.csv"  # in an export that also has maps or COCO boxes
+_TABLE_NAMES = (*(f"manifest{suffix}" for suffix in MANIFEST_SUFFIXES), COCO_NAME, _EXPORTED)
 _MODALITY_SAMPLES = 7
 
 
@@ -48,6 +49,8 @@ def load_examples(
 
 def read_listing(data: Path, layout: str | None = None, *, expect_labels: bool = True) -> Listing:
     """The rows of a manifest, a COCO file or a folder. Only a layout overrides a folder's table."""
+    if data.suffix.lower() in MEDIA_SUFFIXES and data.is_file():
+        raise EndosccError(f"{data} has no labels. Give a study, a manifest or a folder tree.")
     if not data.is_dir():
         return read_coco(data) if data.suffix.lower() == ".json" else read_manifest(data)
     for name in () if layout else _TABLE_NAMES:

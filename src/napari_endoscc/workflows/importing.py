@@ -24,12 +24,12 @@ class ImportResult:
     files: list[Path] = field(default_factory=list)  # every file read, new to the study or not
     recordings: int = 0  # how many the study gained
     labels: int = 0
-    problems: list[str] = field(default_factory=list)  # why a file or a source was left out
+    problems: list[str] = field(default_factory=list)  # what was left out, wholly or in part
 
     @property
     def summary(self) -> str:
-        left_out = f" Left out: {len(self.problems):,}." if self.problems else ""
-        return f"Recordings added: {self.recordings:,}. Labels added: {self.labels:,}.{left_out}"
+        problems = f" Problems: {len(self.problems):,}." if self.problems else ""
+        return f"Recordings added: {self.recordings:,}. Labels added: {self.labels:,}.{problems}"
 
 
 @dataclass(frozen=True)
@@ -89,28 +89,22 @@ def _read_files(listings: list[Listing], result: ImportResult, progress: Progres
     files = []
     for path, rows in progress.track(listed, "Reading files", len(listed)):
         try:
-            files += _read(path, rows, progress)
+            files.append(_read(path, rows, result, progress))
         except EndosccError as error:
             result.problems.append(str(error))
     return files
 
 
-def _read(path: Path, rows: list[Row], progress: Progress) -> list[_File]:
-    """One file, or each still of a folder that a manifest names."""
+def _read(path: Path, rows: list[Row], result: ImportResult, progress: Progress) -> _File:
     recording = open_recording(path)
-    frames = [row.frames_in(recording) for row in rows]
-    if path.is_dir():
-        stills: dict[Path, list[Row]] = {}
-        for row, span in zip(rows, frames, strict=True):
-            for still, _ in map(recording.locate, span):
-                stills.setdefault(still, []).append(replace(row, frame=None))
-        files = [file for still, own in stills.items() for file in _read(still, own, progress)]
-    else:
-        details: dict[str, Any] = {name: _detail(path, rows, name) for name in DETAILS}
-        files = [_File(replace(describe(path), **details), [row for row in rows if row.label])]
+    for row in rows:
+        row.frames_in(recording)  # refuses a label that does not fit the file
+    details: dict[str, Any] = {name: _detail(path, rows, name) for name in DETAILS}
+    result.problems += recording.damage
     for warning in recording.warnings:
-        progress.note(warning)
-    return files
+        if warning not in recording.damage:
+            progress.note(warning)
+    return _File(replace(describe(path), **details), [row for row in rows if row.label])
 
 
 def _detail(path: Path, rows: list[Row], name: str) -> str | None:

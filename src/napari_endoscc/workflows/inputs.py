@@ -8,6 +8,7 @@ from pathlib import Path
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import Box, Disc
 from napari_endoscc.imaging.prepare import Modality
+from napari_endoscc.media.fingerprint import file_state
 from napari_endoscc.media.opening import find_media
 from napari_endoscc.media.recording import Recording
 from napari_endoscc.study.listing import Row
@@ -20,7 +21,10 @@ Inputs = Path | str | Iterable[Path | str]
 
 @dataclass(frozen=True)
 class Source:
-    """One file. A row with no frame stands for every frame that no other row mentions."""
+    """One file. A row with no frame stands for every frame that no other row mentions.
+
+    If it has a label, it also stands for those that hold patches, as it does in training.
+    """
 
     path: Path
     rows: tuple[Row, ...]
@@ -31,7 +35,8 @@ class Source:
         wanted: dict[int, list[Row]] = defaultdict(list)
         for row in sorted(self.rows, key=_means_the_rest):
             for frame in row.frames_in(recording):
-                if not (_means_the_rest(row) and wanted[frame]):
+                taken = any(not (row.label and other.box) for other in wanted[frame])
+                if not (_means_the_rest(row) and taken):
                     wanted[frame].append(row)
         return dict(sorted(wanted.items()))
 
@@ -74,6 +79,7 @@ def _sources_in(
     elif path.is_dir():
         yield from _folder_sources(path, out.resolve() / "maps", with_labels)
     else:
+        file_state(path)  # refuses a mistyped name before an earlier table is replaced
         yield Source(path, (Row(path),))
 
 
