@@ -167,16 +167,16 @@ def test_drawn_nbi_patches_of_four_classes_give_a_map_of_windows(method, tmp_pat
     assert odds / odds.sum() == pytest.approx(as_patch, abs=0.02)
 
 
-@pytest.mark.parametrize("method", ["ppf:epochs=16", "inception-cam:epochs=6"])
+@pytest.mark.parametrize("method", ["ppf:epochs=12", "inception-cam:epochs=6"])
 def test_whole_nbi_frames_are_mapped_within_their_lit_area(method, tmp_path):
     def image(patient, label):
         pixels = np.pad(nbi_frame(patient, 0, shape=(320, 400)).image, [(0, 0), (150, 0), (0, 0)])
         return cv2.blur(pixels, (1, 25)) if label == "blurred" else pixels
 
     rows = []
-    for patient, label in enumerate(["plain", "blurred"] * 2):
-        rows.append(Example(tmp_path / f"{patient}.tif", label))
-        tifffile.imwrite(rows[-1].path, image(patient, label))
+    for number, label in enumerate(["plain", "blurred"] * 2):
+        rows.append(Example(tmp_path / f"{number}.tif", label))
+        tifffile.imwrite(rows[-1].path, image(number // 2, label))
     examples = Examples(tuple(rows), ("plain", "blurred"), "nbi")
     model = parse_method(method).fit(examples, Progress(), device="cpu")
     assert model.held_out is None
