@@ -47,6 +47,8 @@ def test_layers_show_each_kind_of_result_and_follow_tau_at_once(window, model, t
     shares = [label.text() for label in panel.legend.shares.values()]
     assert shares == ["40%", "20%", "20%", "20%", ""]
 
+    told = "Frame: unsure, so no result. Accepted as carcinoma: 20.0% of its area"
+    assert panel.frame_result.text() == told
     window.hover(20, 120)
     assert "unsure, perhaps carcinoma (p 0.90, confidence 0.80)" in panel.under_cursor.text()
     calls = model.calls
@@ -78,9 +80,14 @@ def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, mode
     assert data(window, PROBABILITY)[0, 50] == pytest.approx(0.1)
     window.settle()
 
+    colour_bar = workspace.maps.sides[0].layer(PROBABILITY).colorbar
+    while colour_bar.visible:  # it goes only while frames rush past
+        workspace.go_to(1 - workspace.frame)
+    window.wait(lambda: colour_bar.visible)
+
     model.may_run.clear()
     calls = model.calls
-    workspace.go_to(9)
+    workspace.go_to(7)
     assert np.isnan(data(window, PROBABILITY)).all()
     assert not data(window, REJECTION).any()
     window.wait(lambda: model.calls > calls)

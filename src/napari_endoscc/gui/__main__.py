@@ -9,8 +9,9 @@ from napari_endoscc.gui.dock import open_dock
 
 
 def main() -> None:
-    workspace = open_dock(napari.Viewer(title="napari EndoSCC")).workspace
-    workspace.open_paths([Path(argument) for argument in sys.argv[1:]])
+    dock = open_dock(napari.Viewer(title="napari EndoSCC"))
+    dock.window().showMaximized()
+    dock.workspace.open_paths([Path(argument) for argument in sys.argv[1:]])
     napari.run()
 
 

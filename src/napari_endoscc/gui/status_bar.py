@@ -9,6 +9,8 @@ from napari_endoscc.gui.jobs import Job, Jobs
 from napari_endoscc.gui.widgets import Button, Text, row
 
 TOGETHER_SECONDS = 2.0  # messages this close belong to one action, and are shown together
+NOTE_MS = 30_000  # a warning stays until the next message
+WARNING = "⚠"
 MAX_MESSAGES = 20
 MESSAGE_HEIGHT = 84
 
@@ -32,8 +34,11 @@ class JobRow(QWidget):
         if not self._job.wanted:
             stage = "stopping"
         self.label.setText(name if stage == name else f"{name}: {stage}")
-        self.bar.setRange(0, update.total if update else 0)
-        self.bar.setValue(update.done if update else 0)
+        # Never Qt's moving "busy" bar: each of its steps redraws the whole OpenGL window.
+        done, total = (update.done, update.total) if update else (0, 0)
+        self.bar.setTextVisible(total > 0)
+        self.bar.setRange(0, max(total, 1))
+        self.bar.setValue(min(done, total))
 
 
 class StatusBar(QWidget):
@@ -51,8 +56,10 @@ class StatusBar(QWidget):
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(4, 0, 4, 0)
         self._layout.addWidget(self._scroll)
-        self._timer = QTimer(self, interval=100)
+        self._timer = QTimer(self, interval=250)
         self._timer.timeout.connect(self._refresh)
+        self._expiry = QTimer(self, interval=NOTE_MS, singleShot=True)
+        self._expiry.timeout.connect(lambda: self.show_message("", False))
         jobs.busy.connect(self._keep_watch)
         jobs.changed.connect(self._refresh)
 
@@ -61,13 +68,16 @@ class StatusBar(QWidget):
         if not text or now - self._last_message_at > TOGETHER_SECONDS:
             self._messages.clear()
         self._last_message_at = now
-        line = f"⚠ {text}" if is_warning else text
+        line = f"{WARNING} {text}" if is_warning else text
         others = [earlier for earlier in self._messages if earlier != line]
         self._messages = [line, *others][:MAX_MESSAGES] if text else []
         self.message.setText("\n".join(self._messages))
         height = self.message.heightForWidth(self.width() - 24) + 6
         self._scroll.setFixedHeight(min(max(height, 0), MESSAGE_HEIGHT))
         self._scroll.setVisible(bool(text))
+        self._expiry.stop()
+        if text and not any(shown.startswith(WARNING) for shown in self._messages):
+            self._expiry.start()
 
     def _keep_watch(self) -> None:
         if not self._timer.isActive():

@@ -9,6 +9,7 @@ from napari_endoscc.gui.maps.pictures import hatching
 from napari_endoscc.gui.widgets import Text
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.confidence import Scores, Status
+from napari_endoscc.methods.score_map import ScoreMap
 
 SWATCH = (16, 24)
 MEANINGS = {
@@ -29,6 +30,18 @@ def verdict(card: ModelCard, scores: Scores, tau: float) -> str:
         return "unfamiliar, so no result"
     lead = "unsure, perhaps " if status == Status.UNSURE else ""
     return f"{lead}{name} (p {probability:.2f}, confidence {scores.confidence:.2f})"
+
+
+def frame_verdict(card: ModelCard, scores: ScoreMap, tau: float) -> str:
+    """A frame's result is a mean, in which a small lesion vanishes, so that is told separately."""
+    is_unsure = scores.frame.status(tau) == Status.UNSURE
+    text = "unsure, so no result" if is_unsure else verdict(card, scores.frame, tau)
+    if card.positive in card.classes and scores.cells.assessable.any():
+        accepted = scores.cells.status(tau) == Status.ACCEPTED
+        positive = accepted & (scores.cells.predicted == card.classes.index(card.positive))
+        if share := positive.sum() / scores.cells.assessable.sum():
+            text += f". Accepted as {card.positive}: {share:.1%} of its area"
+    return text
 
 
 class Legend(QWidget):

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QCheckBox
 
 from napari_endoscc.gui.inspect.blanking import BlankingView
 from napari_endoscc.gui.inspect.errors import ErrorFinder
-from napari_endoscc.gui.inspect.legend import Legend, verdict
+from napari_endoscc.gui.inspect.legend import Legend, frame_verdict, verdict
 from napari_endoscc.gui.inspect.similar import SimilarView
 from napari_endoscc.gui.inspect.superpixels import SuperpixelView
 from napari_endoscc.gui.inspect.threshold import ThresholdControls
@@ -100,7 +100,7 @@ class InspectPanel(Panel):
             return
         shown, tau = self._maps.shown, self._workspace.tau
         results = [
-            f"{title}: {verdict(request.model.card, scores.frame, tau)}"
+            f"{title}: {frame_verdict(request.model.card, scores, tau)}"
             for title, (request, scores) in zip(("Frame", "Second model"), shown, strict=False)
         ]
         self.frame_result.show_text("\n".join(results))

@@ -4,7 +4,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QTimer, Signal
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.canvas import FRAMES
@@ -31,6 +31,7 @@ MAPPING, READING_AHEAD, ADDING = "Mapping the frame", "Reading ahead", "Adding l
 SECOND = " (second model)"
 FRAMES_AHEAD = 4
 RUSH_SECONDS = 0.2  # frames that change faster than this are being played or scrubbed
+REST_MS = 500
 GAP = 16  # pixels between the two models' frames
 
 
@@ -48,6 +49,9 @@ class Maps(QObject):
         self._stand_in: Model | None = None
         self._class_name = ""
         self._last_frame, self._last_move, self._way = 0, 0.0, 1
+        self._rest = QTimer(self, interval=REST_MS, singleShot=True)
+        for side in self.sides:
+            self._rest.timeout.connect(side.restore_colour_bars)
         workspace.frame_changed.connect(self._follow_frame)
         workspace.model_changed.connect(self._update)
         workspace.blind_changed.connect(self._update)
@@ -135,6 +139,10 @@ class Maps(QObject):
         rushing = now - self._last_move < RUSH_SECONDS and frame != self._last_frame
         self._last_frame, self._last_move = frame, now
         self.shown = []
+        if rushing:
+            for side in self.sides:
+                side.hold_colour_bars()
+            self._rest.start()
         self._update(rushing)
 
     def _follow_edit(self) -> None:

@@ -56,6 +56,7 @@ class MapLayers:
     def __init__(self, canvas: Canvas, suffix: str, on_toggle: Callable[[str, bool], None]) -> None:
         self._canvas, self._suffix, self._on_toggle = canvas, suffix, on_toggle
         self._arriving: list[str] = []
+        self._held: list[Layer] = []
         self._drawn: set[str] = set()
         self._styled: dict[str, object] = {}
 
@@ -96,6 +97,17 @@ class MapLayers:
             layer.colorbar.visible = True
         self._arriving.pop(0)
         return True
+
+    def hold_colour_bars(self) -> None:
+        """napari takes as long to draw a colour bar as two maps, so playback goes without."""
+        for kind in SHADED:
+            if (layer := self.layer(kind)) is not None and layer.colorbar.visible:
+                layer.colorbar.visible = False
+                self._held.append(layer)
+
+    def restore_colour_bars(self) -> None:
+        while self._held:
+            self._held.pop().colorbar.visible = True
 
     def set_visible(self, kind: str, visible: bool) -> None:
         if not visible and kind in self._arriving:
