@@ -1,35 +1,21 @@
 """The dock with 100,000 patches in 1,000 synthetic recordings: opening, clicking and scrolling."""
 
 import itertools
-import json
-import os
 import shutil
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
-from dataclasses import astuple, replace
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
-from benchmarks.gui import Session
+from benchmarks.gui import Session, measure_apart
 from benchmarks.harness import Row, print_rows
-from tests.virtual_display import ensure_display
 
 RECORDINGS, FRAMES, PATCHES = 1000, 10, 10
 SHAPE = (1008, 1280)
 
 
 def measure():
-    """The window has a process of its own, so that opening the study pays for every import."""
-    ensure_display()
-    with tempfile.TemporaryDirectory() as folder:
-        write_study(Path(folder))
-        settings = {"NAPARI_CONFIG": f"{folder}/napari.yaml", "XDG_CONFIG_HOME": folder}
-        command = [sys.executable, "-m", "benchmarks.large_study", "--in", folder]
-        subprocess.run(command, env=os.environ | settings, check=True)
-        return [Row(*row) for row in json.loads(Path(folder, "rows.json").read_text())]
+    return measure_apart("benchmarks.large_study", write_study)
 
 
 def write_study(folder):
@@ -124,7 +110,7 @@ class LargeSession(Session):
         self.rows.append(Row(f"{work}, longest", max(times)))
 
 
-def _run(folder):
+def run(folder):
     session = LargeSession(folder)
     session.open_dock()
     session.rows.clear()
@@ -134,15 +120,11 @@ def _run(folder):
     session.dock.open_step("Data")
     session.workspace.create_study(folder / "empty.endoscc")
     session.open_large("again")
-    (folder / "rows.json").write_text(json.dumps([astuple(row) for row in session.rows]))
-    session.viewer.close()
+    session.finish()
 
 
 def main():
-    if "--in" in sys.argv:
-        _run(Path(sys.argv[-1]))
-    else:
-        print_rows(measure())
+    print_rows(measure())
 
 
 if __name__ == "__main__":

@@ -113,6 +113,9 @@ class Catalogue(Settings):
                 elif not self.is_excluded(recording, frame):
                     self.put("exclusions", {"id": key, "recording": recording, "frame": frame})
 
+    def toggle_excluded(self, recording: str, frame: int) -> None:
+        self.set_excluded([(recording, frame)], not self.is_excluded(recording, frame))
+
     def stored_path(self, path: Path) -> str:
         try:
             return Path(os.path.relpath(_located(path), self.database.path.parent)).as_posix()

@@ -114,5 +114,4 @@ class FrameLabels(QWidget):
 
     def _toggle_excluded(self) -> None:
         if spot := self._reading.spot:
-            study, frame = spot.study, (spot.recording.id, spot.frame)
-            self._workspace.edit(lambda: study.set_excluded([frame], not study.is_excluded(*frame)))
+            self._workspace.edit(lambda: spot.study.toggle_excluded(spot.recording.id, spot.frame))

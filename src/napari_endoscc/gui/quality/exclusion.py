@@ -64,8 +64,7 @@ class Exclusion(QWidget):
         """Exclude the frame on show, or take it back in."""
         study, place = self._workspace.study, self._workspace.place
         if study and place and (entry := study.recording_at(place[0])):
-            key = entry.id, place[1]
-            self._workspace.edit(lambda: study.set_excluded([key], not study.is_excluded(*key)))
+            self._workspace.edit(lambda: study.toggle_excluded(entry.id, place[1]))
 
     def _change_rule(self) -> None:
         if self.rule.currentText() == RANGE:
