@@ -3,7 +3,9 @@
 convpaint is not a dependency: put it on PYTHONPATH to have the baseline measured.
 """
 
+import io
 import itertools
+from contextlib import redirect_stdout
 from dataclasses import replace
 from unittest import mock
 
@@ -48,7 +50,8 @@ def convpaint_times(images, labels, frame):
     scribbles = [np.zeros(image.shape[:2], np.uint8) for image in images]
     for scribble, label in zip(scribbles, labels, strict=True):
         scribble[46:54, 46:54] = label + 1
-    refit = best_time(lambda: model.train(planes, scribbles), repeats=1, warm_up=False)
+    with redirect_stdout(io.StringIO()):  # its classifier logs every round
+        refit = best_time(lambda: model.train(planes, scribbles), repeats=1, warm_up=False)
     return refit, best_time(lambda: model.predict_probas(np.moveaxis(frame, -1, 0)), 2, False)
 
 

@@ -96,6 +96,12 @@ def test_cells_lie_on_the_pixels_that_they_describe():
     assert centre == pytest.approx([127.5, 479.5], abs=8)
 
 
+def test_a_blank_frame_has_no_rim():
+    blank = Prepared(np.full((300, 300), 120, np.uint8), np.ones((300, 300), bool))
+
+    assert np.ptp(Embedder("cpu").cells(blank).features, axis=(0, 1)).max() < 0.01
+
+
 def test_the_cache_follows_pixels_field_size_and_precision(frame, monkeypatch):
     MAPS.clear()
     embedder = Embedder("cpu")

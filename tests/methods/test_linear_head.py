@@ -71,7 +71,7 @@ def test_few_right_answers_give_less_confidence_than_many():
     assert confidence(2) < 0.95 < confidence(20) < confidence(200) < 1
 
 
-def test_the_fitted_factor_counts_when_patients_are_many_or_errors_rare():
+def test_the_fitted_factor_counts_when_patients_are_many_or_the_outcome_clear():
     def steadied(fitted, patients, wrong_share):
         groups = np.arange(patients)
         labels = groups % 2
@@ -79,6 +79,7 @@ def test_the_fitted_factor_counts_when_patients_are_many_or_errors_rare():
         return steadied_factor(fitted, np.eye(2)[labels], held_out, labels, groups)
 
     assert steadied(9, 8, wrong_share=0) == 9
+    assert steadied(0.1, 8, wrong_share=0.5) == 0.1
     assert steadied(9, 8000, wrong_share=0.25) == pytest.approx(9, rel=0.01)
     assert np.log(9) < steadied(9, 8, wrong_share=0.25) < 3
     assert 1 < steadied(0.1, 8, wrong_share=0.25) < np.log(9)

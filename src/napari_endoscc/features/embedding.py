@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import ceil
 from typing import TYPE_CHECKING
 
@@ -95,9 +96,10 @@ class Embedder:
         # Extrapolating at full size and then averaging keeps noise from aliasing into texture.
         large = extrapolate(frame, STRUCTURE_SIDE * ceil(min(extent.sides) / STRUCTURE_SIDE))
         image = _resized(as_rgb(large), (STRUCTURE_SIDE, STRUCTURE_SIDE))
-        backbone = self._backbone()
-        overview = backbone.cells(_resized(image, (OVERVIEW_SIDE, OVERVIEW_SIDE)), CELLS)
-        return Windows(grid, (overview + backbone.cells(_structure(image), CELLS)) / 2, assessable)
+        # The network's padding tints the outer cells. Evening that out leaves the mean as it is.
+        blank = _blank_cells(self._backbone())
+        features = _frame_cells(self._backbone(), image) - blank + blank[assessable].mean(axis=0)
+        return Windows(grid, features, assessable)
 
     def _means(self, shrunk: np.ndarray) -> np.ndarray:
         """What lies outside the field, such as burned-in text, takes the window's mean colour."""
@@ -122,6 +124,16 @@ def altered_copies(patch: Prepared) -> list[Prepared]:
         Prepared(np.rot90(compressed, 2), np.rot90(patch.field, 2)),
         Prepared(patch.image.swapaxes(0, 1), patch.field.T),
     ]
+
+
+def _frame_cells(backbone: "Backbone", image: np.ndarray) -> np.ndarray:
+    overview = _resized(image, (OVERVIEW_SIDE, OVERVIEW_SIDE))
+    return (backbone.cells(overview, CELLS) + backbone.cells(_structure(image), CELLS)) / 2
+
+
+@lru_cache(maxsize=2)
+def _blank_cells(backbone: "Backbone") -> np.ndarray:
+    return _frame_cells(backbone, np.full((STRUCTURE_SIDE, STRUCTURE_SIDE, 3), 120, np.float32))
 
 
 def _structure(image: np.ndarray) -> np.ndarray:

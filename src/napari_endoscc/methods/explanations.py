@@ -91,7 +91,8 @@ class Blanking:
 
     @property
     def passed(self) -> bool:
-        return self.hottest < min(self.intact, float(np.median(self.random)))
+        """Not compared with `intact`: to some models a blank region itself looks like a class."""
+        return self.hottest < float(np.median(self.random))
 
     @property
     def summary(self) -> str:

@@ -96,11 +96,14 @@ def steadied_factor(
 
     A patient's frames go wrong together, so one patient can halve or double the fitted factor.
     The default gives a typical training frame, of the `trained` logits, odds of one patient in
-    all. The fitted factor takes over as patients become many or held-out errors become rare.
+    all. The fitted factor takes over with many patients, or when the held-out error is either
+    rare or near chance.
     """
     patients = len(np.unique(groups))
     error = np.average(held_out.argmax(axis=1) != labels, weights=balanced_weights(labels, groups))
-    trust = max(patients / (patients + _MANY_PATIENTS), 1 - error / _RARE_ERRORS)
+    chance = 1 - 1 / held_out.shape[1]
+    clear_cut = max(1 - error / _RARE_ERRORS, min(1, 4 * error / chance - 3))
+    trust = max(patients / (patients + _MANY_PATIENTS), clear_cut)
     lead = np.diff(np.sort(trained, axis=1)[:, -2:]).mean()
     default = np.log(patients + 1) / max(lead, 1e-6)
     return float(factor**trust * default ** (1 - trust))
