@@ -85,3 +85,12 @@ def cut(path, share):
     data = path.read_bytes()
     path.write_bytes(data[: int(len(data) * share)])
     return path
+
+
+def wipe_packet(path, number):
+    data = bytearray(path.read_bytes())
+    with av.open(str(path)) as container:
+        packet = list(container.demux(video=0))[number]
+    data[packet.pos : packet.pos + packet.size] = bytes(packet.size)
+    path.write_bytes(data)
+    return path

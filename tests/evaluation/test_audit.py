@@ -1,3 +1,4 @@
+import re
 import shutil
 from dataclasses import replace
 
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 from evaluation_builders import manifest, patch, patch_rows
+from media_writers import cut, moving_frames, noise, wipe_packet, write_mkt, write_video
 from PIL import Image, ImageEnhance, ImageOps
 
 from napari_endoscc.errors import EndosccError
@@ -170,3 +172,16 @@ def test_a_model_notices_its_training_files_under_another_name(rows, load, tmp_p
     renamed, new = shutil.copy(rows[0]["path"], tmp_path / "renamed.png"), rows[-1]["path"]
     assert "1 of these 2 files" in overlap.tested_on_training(card, [renamed, new])
     assert overlap.tested_on_training(card, [new]) is None
+
+
+def test_damaged_and_deinterlaced_files_are_reported_without_their_names(tmp_path):
+    frames = moving_frames(8)
+    write_video(tmp_path / "Ann.mp4", frames, **{"x264-params": "tff=1"})
+    cut(write_mkt(tmp_path / "Bo.mkt", noise(4, 64, 64, dtype=np.int16)), 0.6)
+    wipe_packet(write_video(tmp_path / "Cy.avi", moving_frames(12)[:, ::-1], "mjpeg"), 9)
+    (tmp_path / "m.csv").write_text("path,patient,label\nAnn.mp4,1,a\nBo.mkt,2,a\nCy.avi,3,b")
+    found = [one for one in findings(load_examples(tmp_path / "m.csv")) if one.check == "files"]
+    text = " ".join(one.message for one in found)
+    for cause in ("is interlaced", "is cut short", "has frames that do not decode"):
+        assert f"One file {cause}" in text
+    assert not re.search(r"Ann|Bo\.|Cy", text) and found[0].rows == tuple(range(8))

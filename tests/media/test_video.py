@@ -4,7 +4,7 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
-from media_writers import cut, decode_straight, moving_frames, write_video
+from media_writers import cut, decode_straight, moving_frames, wipe_packet, write_video
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.media.opening import open_recording
@@ -60,14 +60,19 @@ def test_a_cut_file_lists_the_frames_that_decode(tmp_path, suffix, codec, option
     assert not any("stands in" in warning for warning in recording.warnings)
 
 
+@pytest.mark.parametrize("number", [0, 3])
+def test_an_early_frame_that_does_not_decode_is_not_lost_in_silence(tmp_path, number):
+    path = write_video(tmp_path / "clip.avi", FRAMES[:20], "mjpeg")
+    expected = decode_straight(path)
+    recording = open_recording(wipe_packet(path, number))
+    np.testing.assert_array_equal(list(recording), np.delete(expected, number, axis=0))
+    assert ["left out" in warning for warning in recording.damage] == [True]
+
+
 def test_a_frame_that_does_not_decode_is_reported_and_shifts_no_other(tmp_path):
     path = write_video(tmp_path / "clip.avi", FRAMES[:20], "mjpeg")
-    expected, data = decode_straight(path), bytearray(path.read_bytes())
-    with av.open(str(path)) as container:
-        packet = list(container.demux(video=0))[10]
-    data[packet.pos : packet.pos + packet.size] = bytes(packet.size)
-    path.write_bytes(data)
-    recording = open_recording(path)
+    expected = decode_straight(path)
+    recording = open_recording(wipe_packet(path, 10))
     np.testing.assert_array_equal(list(recording), [*expected[:10], expected[11], *expected[11:]])
     np.testing.assert_array_equal(recording[10], expected[11])
     assert ["such as 10" in warning for warning in recording.damage] == [True]

@@ -42,9 +42,13 @@ def open_stills(paths: Iterable[Path]) -> Recording:
     return StillSequence(stills[0].path.parent, stills, warnings=())
 
 
+def recent_recording(path: Path) -> Recording:
+    """What `read_frame` reads from. Recent files stay indexed, until they change."""
+    return _open_recent(Path(path), file_state(Path(path)))
+
+
 def read_frame(path: Path, index: int = 0) -> np.ndarray:
-    """Read one frame. Recent files stay indexed, until they change."""
-    recording = _open_recent(Path(path), file_state(Path(path)))
+    recording = recent_recording(path)
     if not 0 <= index < len(recording):
         raise EndosccError(
             f"{path} has no frame {index}: its frames are numbered 0 to {len(recording) - 1}."

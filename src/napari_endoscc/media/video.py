@@ -34,6 +34,8 @@ class VideoRecording(Recording):
         super().__init__(path, self._order.count, self._picture.shape, self._picture.dtype)
         if is_cut_short(self._packets):
             self.warn_cut_short(self._packets.stream.frames)
+        if self._order.lost:
+            self.warn("has frames that do not decode, which are left out of its numbering.")
         if self._picture.interlaced:
             self.warn("is interlaced. Each frame is rebuilt from its upper field.", damaged=False)
 

@@ -28,6 +28,9 @@ class FrameOrder:
             self._shown[last:] &= np.isin(np.arange(last, len(table)), tail)
         self.count = int(self._shown.sum())
         self.shown_before = np.cumsum(self._shown) - self._shown  # for each packet
+        # Other packets may rightly hold no frame. What is missing at the end is a cut.
+        missing = table["key"] & ~table["hidden"] & ~self._shown
+        self.lost = int(np.count_nonzero(missing & (self.shown_before < self.count)))
 
     def frame_of(self, packet: int) -> int:
         """The number of a decoded packet's frame, or -1 if it has none.

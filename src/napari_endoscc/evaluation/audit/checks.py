@@ -1,5 +1,6 @@
 """The whole audit, and its checks that need only the table of examples."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -8,7 +9,7 @@ from napari_endoscc.evaluation.audit.confounds import find_confounds
 from napari_endoscc.evaluation.audit.duplicates import find_duplicates, refuse_identical
 from napari_endoscc.evaluation.audit.findings import Finding, listed
 from napari_endoscc.evaluation.audit.overlap import find_overlap
-from napari_endoscc.evaluation.audit.survey import survey
+from napari_endoscc.evaluation.audit.survey import Survey, survey
 from napari_endoscc.evaluation.codes import patient_code, patient_numbers
 from napari_endoscc.evaluation.intervals import FEWEST_PATIENTS
 from napari_endoscc.evaluation.splits import Experiment, Split
@@ -31,6 +32,7 @@ def audit(
         *_scarce_classes(examples),
         *(finding for each in experiments for finding in _missing_classes(examples, each)),
         *_exclusions(examples),
+        *_reading_warnings(examples, pixels),
     )
 
 
@@ -98,3 +100,15 @@ def _exclusions(examples: Examples) -> Iterator[Finding]:
         f"Frames excluded for quality: {', '.join(parts)}. The figures say nothing about such "
         "frames, and flatter a class that lost more than the others.",
     )
+
+
+def _reading_warnings(examples: Examples, pixels: Survey) -> Iterator[Finding]:
+    """What the readers said, such as "is interlaced", without the file's name before it."""
+    concerned: dict[str, list[int]] = defaultdict(list)
+    for index, row in enumerate(examples):
+        for warning in pixels.warnings[row.path]:
+            concerned[warning.removeprefix(f"{row.path} ")].append(index)
+    for predicate, rows in concerned.items():
+        count = len({examples[index].path for index in rows})
+        subject = "One file" if count == 1 else f"Each of {count:,} files"
+        yield Finding("files", f"{subject} {predicate}", tuple(rows))

@@ -8,6 +8,7 @@ CHECKS = {
     "confounds": "Labels predictable from file encoding, image size, site or cohort alone",
     "coverage": "Classes from too few patients, and folds that lack a class",
     "exclusions": "Frames excluded for quality",
+    "files": "Recordings that are damaged, or were changed on reading",
     "overlap": "A model tested on recordings that it was trained on",
 }
 

@@ -11,7 +11,7 @@ from PIL import Image
 from napari_endoscc.evaluation.audit.sketches import SIDE, sketch
 from napari_endoscc.imaging.geometry import Box
 from napari_endoscc.imaging.prepare import as_grey
-from napari_endoscc.media.opening import MEDIA_SUFFIXES, read_frame
+from napari_endoscc.media.opening import MEDIA_SUFFIXES, read_frame, recent_recording
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Examples
 
@@ -25,6 +25,7 @@ class Survey:
     sketches: np.ndarray
     sizes: list[str]  # of each example's frame
     encodings: list[str]  # of each example's file
+    warnings: dict[Path, tuple[str, ...]]  # from each file's reader, once its frames were read
 
 
 def survey(examples: Examples, progress: Progress) -> Survey:
@@ -35,8 +36,10 @@ def survey(examples: Examples, progress: Progress) -> Survey:
     contents: list[int] = []
     sketches: list[np.ndarray] = []
     sizes = [""] * len(examples)
+    warnings: dict[Path, tuple[str, ...]] = {}
     for place in progress.track(sorted(on_frame), "Auditing", len(on_frame)):
         frame = read_frame(*place)
+        warnings[place[0]] = recent_recording(place[0]).warnings
         described: dict[Box | None, tuple[int, np.ndarray] | None] = {}
         for index in on_frame[place]:
             sizes[index] = f"{frame.shape[1]}×{frame.shape[0]}"
@@ -54,6 +57,7 @@ def survey(examples: Examples, progress: Progress) -> Survey:
         np.array(sketches, dtype=np.int8).reshape(-1, SIDE, SIDE),
         sizes,
         [encodings[row.path] for row in examples],
+        warnings,
     )
 
 
