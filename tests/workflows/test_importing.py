@@ -130,7 +130,7 @@ def test_coco_boxes_from_another_tool_become_patches(tmp_path, path):
 @pytest.mark.parametrize(
     ("box", "width", "cause"),
     [
-        ([0, 0, 100, 100], 240, "320×240 when upright, but its labels were drawn on 240×240"),
+        ([0, 0, 100, 100], 240, r"a\.png is 320×240 when upright.*boxes\.json.*240×240"),
         ([0, 0, 100], 320, "not a COCO file .annotations.0.bbox"),
         ([0, 0, 1e300, 1e200], 320, "does not fit"),
     ],

@@ -60,7 +60,7 @@ def read_coco(path: Path) -> Listing:
     """A square box is one patch. Any other gives the 100-pixel patches that fit inside it."""
     coco = _parse(path)
     names = {category.id: category.name for category in coco.categories}
-    images = {image.id: _image_row(path.parent, image) for image in coco.images}
+    images = {image.id: _image_row(path, image) for image in coco.images}
     if len(images) < len(coco.images) or len(names) < len(coco.categories):
         raise EndosccError(f"{path} gives the same id to two images or two categories.")
     rows, changed = list(images.values()), Counter[str]()
@@ -117,12 +117,13 @@ def _parse(path: Path) -> _Coco:
         raise EndosccError(f"{path} is not a COCO file ({place}: {first['msg']}).") from error
 
 
-def _image_row(folder: Path, image: _Image) -> Row:
+def _image_row(source: Path, image: _Image) -> Row:
     """Tools keep the images beside the JSON file, or in a folder named images near it."""
+    folder = source.parent
     places = [listed_path(folder / near, image.file_name) for near in (".", "images", "../images")]
     path = next((place for place in places if place.is_file()), places[0])
     names = {column: getattr(image, column) or None for column in NAME_COLUMNS}
-    return Row(path, shape=(image.height, image.width), **names)
+    return Row(path, shape=(image.height, image.width), source=source, **names)
 
 
 def _starts(start: int, length: int) -> range:

@@ -27,6 +27,7 @@ class Row:
     cohort: str | None = None
     fold: str | None = None
     shape: tuple[int, ...] | None = None  # the height and width that the labels were drawn on
+    source: Path | None = None  # the file that states that shape
 
     def frames_in(self, recording: Recording) -> range:
         """The frames that the row means, once it is checked against its file."""
@@ -34,7 +35,7 @@ class Row:
         if self.shape and self.shape != (height, width):
             raise EndosccError(
                 f"{self.path} is {width}×{height} when upright, "
-                f"but its labels were drawn on {self.shape[1]}×{self.shape[0]}."
+                f"but its labels in {self.source} were drawn on {self.shape[1]}×{self.shape[0]}."
             )
         if self.box and not self.box.fits(recording.frame_shape):
             raise EndosccError(

@@ -58,7 +58,7 @@ def listed_path(folder: Path, text: str) -> Path:
 
 def _file_by_file(rows: list[Row]) -> list[Row]:
     """Turn rows for folders into rows for their stills. A label for one still wins."""
-    stills = {path: find_stills(path) for path in {row.path for row in rows} if os.path.isdir(path)}
+    stills = {path: find_stills(path) for path in {row.path for row in rows} if path.is_dir()}
     rows = [_in_still(row, stills[row.path]) if row.path in stills else row for row in rows]
     labelled = {row.path for row in rows if row.label and not row.box}
     return [
