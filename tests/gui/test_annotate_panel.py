@@ -4,8 +4,10 @@ from curation import CTRL, SHIFT, open_small_study, type_into
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
+from napari_endoscc.gui.annotate.patch_layer import PatchLayer
 from napari_endoscc.study.classes import NBI_CLASSES
 from napari_endoscc.study.consensus import overlap
+from napari_endoscc.study.records import NewAnnotation
 
 HEALTHY, VESSELS, PLAQUE, IPCL = NBI_CLASSES
 
@@ -140,6 +142,10 @@ def test_a_blind_second_reader_sees_where_but_not_what(window, tmp_path):
     panel.reader.basis.setCurrentText("histology")
     window.click("Blind")
     assert (captions(window), window.workspace.blind) == (["?", "?"], True)
+    marks = PatchLayer.of(window.workspace)
+    marks.point_out(marks.patches[0])
+    assert sum((edge == 1).all() for edge in window.viewer.layers["Patches"].edge_color) == 1
+    marks.point_out(None)
     assert HEALTHY not in panel.frame_labels.summary.text()
     window.key("3")
     assert HEALTHY not in hover(window, panel, 100, 100)
@@ -150,3 +156,32 @@ def test_a_blind_second_reader_sees_where_but_not_what(window, tmp_path):
     assert (second.box, second.reader, second.basis) == (first.box, "Second", "histology")
     window.click("Blind")
     assert captions(window) == ["1 heal", "differ"]
+
+
+def test_a_range_replaces_the_readers_own_frame_labels_and_whole_points_them_out(window, tmp_path):
+    study, keys = open_small_study(window, tmp_path)
+    me, study.reader = study.reader, "Other"
+    study.add_annotations([NewAnnotation(keys[2], VESSELS, 2)])
+    study.reader = me
+    study.add_annotations(NewAnnotation(keys[2], HEALTHY, frame) for frame in range(4))
+    study.add_patch(keys[2], 1, 0, 0, PLAQUE)
+    before = set(study.annotations())
+    window.step("Annotate")
+    window.key("s")
+    window.settle()
+
+    def frames():
+        return {row.frame: row.label for row in study.examples() if not row.box}
+
+    for key in "2drdr":
+        window.key(key)
+    assert frames() == {0: HEALTHY, 1: VESSELS, 2: VESSELS, 3: HEALTHY}
+    gone = before - set(study.annotations())
+    assert sorted((one.frame, one.label) for one in gone) == [(1, HEALTHY), (2, HEALTHY)]
+    assert window.messages[-1] == "Earlier labels replaced by this range: 2."
+    window.key("w")
+    assert frames() == {0: HEALTHY, 1: VESSELS, 2: VESSELS, 3: HEALTHY, 4: VESSELS}
+    assert "still count: 2." in window.messages[-1]
+    for _ in range(2):
+        window.key("z", CTRL)
+    assert set(study.annotations()) == before

@@ -60,6 +60,14 @@ class Annotations(Catalogue):
         with self.edit(title):
             return [self._store(self._annotation_row(label) | flags) for label in labels]
 
+    def contradicting(self, span: NewAnnotation) -> list[Annotation]:
+        """The reader's own frame and range labels inside a span that give another class."""
+        row = self._annotation_row(span)
+        condition = """WHERE recording = ? AND frame >= ? AND last <= ? AND reader = ?
+            AND class != ? AND size IS NULL AND NOT verdict"""
+        names = ("recording", "frame", "last", "reader", "class")
+        return self._annotations(condition, *(row[name] for name in names))
+
     def move_patch(self, key: str, x: float, y: float) -> None:
         with self.edit("Move patch"):
             row = self._existing("annotations", key)

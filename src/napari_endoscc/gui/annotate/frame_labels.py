@@ -1,6 +1,5 @@
 """Labelling a frame, a range or a whole sequence, and saying what the frame on show has."""
 
-from collections.abc import Iterable
 from pathlib import Path
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
@@ -71,13 +70,31 @@ class FrameLabels(QWidget):
             extent = "Recording"
         return f"{extent}: {label.label} ({'settled' if label.verdict else label.reader})"
 
-    def _label(self, first: int, last: int, title: str) -> None:
+    def _label(self, first: int, last: int, title: str, *, replacing: bool = False) -> None:
+        """Narrower labels outrank the new one, so they are either replaced or pointed out."""
         study, label = self._workspace.study, self._reading.label
-        if study and label and self._reading.spot:
-            new = self._spans(range(first, last + 1), label)
-            self._workspace.edit(lambda: study.add_annotations(new, title))
+        if not (study and label and self._reading.spot):
+            return
+        new = self._spans(range(first, last + 1), label)
 
-    def _spans(self, indices: range, label: str) -> Iterable[NewAnnotation]:
+        def store() -> list[Annotation]:
+            with study.edit(title):
+                study.add_annotations(new)
+                narrower = [one for span in new for one in study.contradicting(span)]
+                if replacing:
+                    study.delete(one.id for one in narrower)
+            return narrower
+
+        count = len(self._workspace.edit(store) or ())
+        if count and replacing:
+            self._workspace.say(f"Earlier labels replaced by this range: {count}.")
+        elif count:
+            self._workspace.warn(
+                f"Frame and range labels of another class that still count: {count}. "
+                "To replace them, label a range over them."
+            )
+
+    def _spans(self, indices: range, label: str) -> list[NewAnnotation]:
         """One label for a recording's frames, or one for each still."""
         study, frames = self._workspace.study, self._workspace.frames
         assert study and frames is not None
@@ -100,7 +117,7 @@ class FrameLabels(QWidget):
         start, here = self._range_start, self._workspace.frame
         self._range_start = here if start is None else None
         if start is not None:
-            self._label(min(start, here), max(start, here), "Label range")
+            self._label(min(start, here), max(start, here), "Label range", replacing=True)
         self._refresh()
 
     def _forget_range(self) -> None:

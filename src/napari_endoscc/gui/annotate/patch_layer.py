@@ -13,6 +13,7 @@ from napari_endoscc.study.consensus import Place, places
 
 PATCHES = "Patches"
 EDGE_SHARE = 0.04
+UNDECIDED = "#707070"  # not white, which singles out the selected patch
 PALE = 150  # a caption is black on tissue brighter than this
 CAPTION_AT = np.array([0.92, 0.04])  # low in the patch, to leave the tissue in view
 _TEXT = {"string": "{caption}", "color": {"feature": "ink"}, "size": 7, "anchor": "upper_left"}
@@ -70,7 +71,7 @@ class PatchLayer(QObject):
             if extra.box in marks:
                 marks[extra.box] = marks[extra.box]._replace(colour=NEUTRAL)
             elif not extra.opinions:
-                marks[extra.box] = self._mark(extra)
+                marks[extra.box] = self._mark(extra)._replace(colour=NEUTRAL)
         if self._workspace.frames is None:
             self._workspace.canvas.remove(PATCHES)
         elif marks or self._workspace.canvas.get(PATCHES) is not None:
@@ -93,10 +94,10 @@ class PatchLayer(QObject):
 
     def _mark(self, patch: Place) -> _Mark:
         assert patch.box
-        if label := patch.label:
-            caption = f"{self._reading.key_of(label)} {label[:4]}"
-        else:
-            caption = "differ" if patch.opinions else "?"
+        label = patch.label
+        if label is None:
+            return _Mark(patch.box, UNDECIDED, "differ" if patch.opinions else "?")
+        caption = f"{self._reading.key_of(label)} {label[:4]}"
         return _Mark(patch.box, self._reading.colour_of(label), caption)
 
     def _draw(self, layer: Shapes, marks: list[_Mark]) -> None:
