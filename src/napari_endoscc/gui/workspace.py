@@ -52,6 +52,7 @@ class Workspace(FrameView):
         self.tau = DEFAULT_TAU
         self.blind = False
         self._live_wanted = True
+        self._refused = False
         self._sequences: list[tuple[Path, ...]] = []  # the files of each
         self._shown: tuple[Path, ...] = ()
         self._to_add: list[tuple[Path, str | None]] = []
@@ -91,6 +92,7 @@ class Workspace(FrameView):
         try:
             return change()
         except EndosccError as error:
+            self._refused = True
             self.warn(str(error))
             return None
 
@@ -194,6 +196,9 @@ class Workspace(FrameView):
         if QThread.currentThread() != self.thread():
             self.jobs.post(partial(self._hear_edit, tables))
             return
+        if self._refused:
+            self._refused = False
+            self.say("")  # the warning would read as this edit's
         self.edited_tables = tables
         if "recordings" in tables:
             self._list_sequences()
