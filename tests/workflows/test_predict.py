@@ -69,9 +69,11 @@ def test_maps_hold_the_models_values_and_blank_the_surround(texture_model_file, 
     for folder in "ab":
         (tmp_path / "in" / folder).mkdir(parents=True)
         Image.fromarray(image).save(tmp_path / "in" / folder / "frame.png")
+    (tmp_path / "in/maps").mkdir()
+    (stale := tmp_path / "in/maps/a_frame.activation.tif").write_text("from an earlier model")
     for _ in range(2):  # the second run must not take the first one's maps as input
         result = predict(texture_model_file, tmp_path / "in", tmp_path / "in", maps=True)
-        assert result.count == 2
+        assert result.count == 2 and not stale.exists()
 
     maps, scores = tmp_path / "in/maps", load_model(texture_model_file).score_frame(image)
     stored = np.moveaxis(tifffile.imread(maps / "b_frame.probabilities.tif"), 0, -1)

@@ -1,11 +1,12 @@
 """From a frame as it was read to the 8-bit image and field of view that every method sees."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import cv2
 import numpy as np
 
+from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.field import UNLIT, cle_field, lit_area
 from napari_endoscc.imaging.geometry import Box, Disc
 from napari_endoscc.imaging.intensity import compress, to_eight_bit
@@ -26,6 +27,11 @@ class Prepared:
 
     def crop(self, box: Box) -> "Prepared":
         return Prepared(self.image[box.slices].copy(), self.field[box.slices].copy())
+
+
+def check_modality(name: str | None) -> None:
+    if name not in (None, *get_args(Modality)):
+        raise EndosccError(f"Unknown modality '{name}'. Use {' or '.join(get_args(Modality))}.")
 
 
 def modality_of(image: np.ndarray) -> Modality:

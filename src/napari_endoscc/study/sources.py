@@ -8,7 +8,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from napari_endoscc.errors import EndosccError
-from napari_endoscc.imaging.prepare import Modality, modality_of
+from napari_endoscc.imaging.prepare import Modality, check_modality, modality_of
 from napari_endoscc.media.opening import MEDIA_SUFFIXES, open_recording, read_frame
 from napari_endoscc.study.classes import colours_for, preset_positive
 from napari_endoscc.study.coco import COCO_NAME, read_coco
@@ -25,25 +25,28 @@ _MODALITY_SAMPLES = 7
 
 
 def load_examples(
-    data: Path,
+    data: Path | str | Examples,
     *,
     modality: Modality | None = None,
     layout: str | None = None,
     positive: str | None = None,
 ) -> Examples:
     """Everything labelled in `data`. A bad file is refused: skipping it would bend results."""
-    data = Path(data)
-    if is_study(data):
-        examples = _study_examples(data, modality)
+    check_modality(modality)
+    if isinstance(data, Examples):
+        source, examples = "The data", data
+    elif is_study(path := Path(data)):
+        source, examples = str(path), _study_examples(path)
     else:
-        examples = _listed_examples(data, read_listing(data, layout), modality)
+        source, examples = str(path), _listed_examples(path, read_listing(path, layout), modality)
+    examples = replace(examples, modality=modality or examples.modality)
     if positive is None:
         return examples
     for name in (positive, *examples.classes):
         if name in examples.classes and name_key(name) == name_key(positive):
             return replace(examples, positive=name)
     raise EndosccError(
-        f"{data} has no class “{positive}”. Its classes are {', '.join(examples.classes)}."
+        f"{source} has no class “{positive}”. Its classes are {', '.join(examples.classes)}."
     )
 
 
@@ -75,12 +78,12 @@ def usual_modality(seen: Iterable[Modality | None]) -> Modality:
     return "nbi" if votes["nbi"] >= votes["cle"] else "cle"
 
 
-def _study_examples(path: Path, modality: Modality | None) -> Examples:
+def _study_examples(path: Path) -> Examples:
     with Study.open(path) as study:
         examples = study.examples()
     if not examples.rows:
         raise EndosccError(f"{path} has no labelled patches or frames yet.")
-    return replace(examples, modality=modality or examples.modality)
+    return examples
 
 
 def _listed_examples(data: Path, listing: Listing, modality: Modality | None) -> Examples:

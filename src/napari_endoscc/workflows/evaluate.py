@@ -49,16 +49,12 @@ def evaluate(
     progress, out = progress or Progress(), Path(out)
     settings = Settings(seed, device, tau, max_error)
     _check_options(protocol, split, test, settings)
-
-    def load(source: Data, positive: str | None) -> Examples:
-        if isinstance(source, Examples):
-            return source
-        return load_examples(Path(source), modality=modality, layout=layout, positive=positive)
+    methods = [methods] if isinstance(methods, str) else methods
 
     progress.report("Reading the labels")
-    examples = load(data, positive)
+    examples = load_examples(data, modality=modality, layout=layout, positive=positive)
     _check_classes(examples)
-    test_set = None if test is None else load(test, None)
+    test_set = None if test is None else load_examples(test, modality=modality, layout=layout)
     examples, plan = _plan(examples, test_set, methods, protocol, split, seed)
     for note in examples.notes:
         progress.note(note)

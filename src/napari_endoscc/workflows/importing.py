@@ -1,12 +1,12 @@
 """Adding recordings, and the labels that come with them, to a study."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from napari_endoscc.errors import EndosccError
-from napari_endoscc.imaging.prepare import Modality
+from napari_endoscc.imaging.prepare import Modality, check_modality
 from napari_endoscc.media.opening import open_recording
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.catalogue import DETAILS
@@ -17,6 +17,7 @@ from napari_endoscc.study.relinking import describe
 from napari_endoscc.study.settings import PATCH_SIZES
 from napari_endoscc.study.sources import is_study, is_table, read_listing, usual_modality
 from napari_endoscc.study.store import Study
+from napari_endoscc.workflows.inputs import Inputs, paths_of
 
 
 @dataclass
@@ -39,8 +40,8 @@ class _File:
 
 
 def import_sources(
-    study: Study | Path,
-    sources: Iterable[Path],
+    study: Study | Path | str,
+    sources: Inputs,
     *,
     layout: str | None = None,
     modality: Modality | None = None,
@@ -51,7 +52,8 @@ def import_sources(
     A study given by path is created if it is missing. Importing again adds nothing twice.
     """
     progress, result = progress or Progress(), ImportResult()
-    sources = [Path(source) for source in sources]
+    check_modality(modality)
+    sources = paths_of(sources)
     if not isinstance(study, Study) and not is_study(Path(study)):
         raise EndosccError(f"{study} is not a study: a study's name ends in .endoscc.")
     studies = [source for source in sources if is_study(source)]

@@ -41,6 +41,10 @@ class Source:
         return dict(sorted(wanted.items()))
 
 
+def paths_of(inputs: Inputs) -> list[Path]:
+    return [Path(inputs)] if isinstance(inputs, Path | str) else list(map(Path, inputs))
+
+
 def boxes_of(rows: Iterable[Row]) -> list[Box | None]:
     return list(dict.fromkeys(row.box for row in rows))
 
@@ -51,9 +55,9 @@ def find_sources(
     """The files in the order given, each once, and a message for each input that failed."""
     found: dict[Path, Source] = {}
     problems: list[str] = []
-    for name in [inputs] if isinstance(inputs, Path | str) else inputs:
+    for path in paths_of(inputs):
         try:
-            for source in _sources_in(Path(name).resolve(), out, layout, with_labels, problems):
+            for source in _sources_in(path.resolve(), out, layout, with_labels, problems):
                 if earlier := found.get(source.path):
                     source = replace(earlier, rows=earlier.rows + source.rows)
                 found[source.path] = source

@@ -56,6 +56,8 @@ class MapWriter(ExitStack):
         suppressed = bool(super().__exit__(*failure))
         if failure[0] is None:
             self._write_index()
+            for kind in {"probabilities", "status", "activation"} - set(self._tiffs):
+                self._path(f"{kind}.tif").unlink(missing_ok=True)  # an earlier model's
         return suppressed
 
     def _write_index(self) -> None:

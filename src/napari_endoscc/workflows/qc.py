@@ -12,7 +12,7 @@ import numpy as np
 from napari_endoscc.files import atomic_path, write_table
 from napari_endoscc.imaging.geometry import Disc
 from napari_endoscc.imaging.medians import NO_SITE
-from napari_endoscc.imaging.prepare import Modality, modality_of
+from napari_endoscc.imaging.prepare import Modality, check_modality, modality_of
 from napari_endoscc.imaging.quality import FrameQuality, measure_frames
 from napari_endoscc.methods.tables import path_cell
 from napari_endoscc.progress import Progress
@@ -47,6 +47,7 @@ def qc(
     Files that cannot be read are listed in the result's `problems`; the others are still done.
     """
     progress, out = progress or Progress(), Path(out).absolute()
+    check_modality(modality)
     sources, problems = find_sources(inputs, out, layout, with_labels=True)
     batch = Batch(_Measurer(modality), sources, out / "frames.csv")
     batch.result.problems += problems

@@ -31,9 +31,8 @@ def train(
     method = parse_method(method) if isinstance(method, str) else method
     if out is not None:
         _check_destination(Path(out))
-    if not isinstance(data, Examples):
-        progress.report("Reading the labels")
-        data = load_examples(Path(data), modality=modality, layout=layout, positive=positive)
+    progress.report("Reading the labels")
+    data = load_examples(data, modality=modality, layout=layout, positive=positive)
     for note in data.notes:
         progress.note(note)
     model = method.fit(data, progress, seed, device)
