@@ -35,6 +35,8 @@ def said(listing):
             "fold/class/name",
             "a:P1:test a:P2:train a:P2:train",
         ),
+        ("a/f1_P1 a/f2_P1 a/f3_P2 b/f4_P3", "class/name", "a:P1: a:P1: a:P2: b:P3:"),
+        ("a/P1/P1_1 a/P1/P1_2 b/P2/P2_1", "class/patient", "a:P1: a:P1: b:P2:"),
         ("a/p1 a/p2 b/p1", "class", "a:: a:: b::"),
         ("P1/1 P2/1", "patient", ":P1: :P2:"),
         ("1 2", "none", ":: ::"),
@@ -55,6 +57,8 @@ def test_the_layout_is_worked_out_and_stated(tmp_path, files, layout, rows):
         "P1/morning/1 P1/noon/1 P2/evening/1",
         "a/P1/1 b/1",
         "site/P1/healthy/1",
+        "a/clip1/P1_1 a/clip1/P1_2 a/clip2/P1_3 b/clip3/P2_1",
+        "a/007_p1 a/007_p2 a/008_p1 b/009_p1",
     ],
 )
 def test_doubt_is_refused(tmp_path, files):

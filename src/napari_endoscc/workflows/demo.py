@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from napari_endoscc.workflows.predict import predict
 from napari_endoscc.workflows.train import train
 
 METHOD = "texture"
-_WRITERS = {"nbi": write_nbi_samples, "cle": write_cle_samples}
+_WRITERS: dict[str, Callable[..., Path]] = {"nbi": write_nbi_samples, "cle": write_cle_samples}
 
 
 @dataclass(frozen=True)

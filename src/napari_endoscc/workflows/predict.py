@@ -129,7 +129,7 @@ def _load(file: Path, content: str, device: Device) -> Model:
 def _map_stems(sources: Sequence[Source], folder: Path) -> dict[Path, Path]:
     """Name maps after their files, adding the folder and then a number where names clash."""
     counts = Counter(source.path.stem.casefold() for source in sources)
-    stems, taken = {}, set()
+    stems, taken = {}, set[str]()
     for path in (source.path for source in sources):
         name = path.stem if counts[path.stem.casefold()] == 1 else f"{path.parent.name}_{path.stem}"
         if name.casefold() in taken:
