@@ -76,6 +76,9 @@ def test_cle_frames_are_fused_from_windows(tmp_path):
         frame = cle_sequence(8, 1, shape=(288, 288), carcinoma=carcinoma).frames[0]
         called = model.card.classes[int(model.score_image(frame).predicted)]
         assert (called == model.card.positive) == carcinoma
+    tinted = np.dstack([frame // 2, frame, frame // 4]) * 16
+    assert model.score_image(np.dstack([frame] * 3) * 16).familiar
+    assert not model.score_image(tinted).familiar
 
 
 def test_changed_pixels_are_not_answered_from_the_cache(examples, texture_model_file, tmp_path):

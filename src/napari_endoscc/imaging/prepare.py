@@ -44,6 +44,12 @@ def modality_of(image: np.ndarray) -> Modality:
     return "nbi" if coloured > _COLOURED_SHARE * np.count_nonzero(green > UNLIT) else "cle"
 
 
+def shows_colour(image: np.ndarray, modality: Modality) -> bool:
+    """Whether the tissue is in colour. For CLE only the middle counts, not the disc's surround."""
+    top, left = (3 * side // 8 if modality == "cle" else 0 for side in image.shape[:2])
+    return modality_of(image[top : len(image) - top, left : image.shape[1] - left]) == "nbi"
+
+
 def prepare_frame(frame: np.ndarray, modality: Modality, disc: Disc | None = None) -> Prepared:
     """Prepare a whole frame. `disc` is the user's correction of the field of view."""
     if modality == "nbi":

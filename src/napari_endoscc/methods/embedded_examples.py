@@ -10,6 +10,7 @@ from napari_endoscc.features.windows import Windows
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.feature_cache import cached_features
 from napari_endoscc.methods.regions import Region
+from napari_endoscc.methods.training import mean_by_example
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Examples
 
@@ -30,9 +31,7 @@ class Embedded:
 
     def per_example(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The examples that have rows, and each one's mean of `values` over its unaltered rows."""
-        owners = self.owners[self.unaltered]
-        examples, starts, counts = np.unique(owners, return_index=True, return_counts=True)
-        return examples, np.add.reduceat(values[self.unaltered], starts) / counts[:, None]
+        return mean_by_example(self.owners[self.unaltered], values[self.unaltered])
 
 
 def embed_examples(

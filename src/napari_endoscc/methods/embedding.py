@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from napari_endoscc.errors import EndosccError
 from napari_endoscc.features.embedding import APPEARANCE, TISSUE, Embedder
 from napari_endoscc.features.windows import Windows
 from napari_endoscc.imaging.prepare import Prepared
@@ -25,7 +24,12 @@ from napari_endoscc.methods.model import Arrays, Device, HeldOut, Method, Model
 from napari_endoscc.methods.options import option
 from napari_endoscc.methods.packing import pack, unpack
 from napari_endoscc.methods.score_map import ActivationMap, ScoreMap, fuse_windows
-from napari_endoscc.methods.training import balanced_weights, begin_training, training_groups
+from napari_endoscc.methods.training import (
+    balanced_weights,
+    begin_training,
+    check_assessable,
+    training_groups,
+)
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Examples
 
@@ -66,7 +70,7 @@ class Embedding(Method):
         self, examples: Examples, card: ModelCard, embedded: Embedded, progress: Progress
     ) -> Trial:
         """Predict each example without its patient or, failing that, at least without itself."""
-        _check_assessable(examples, embedded, progress)
+        check_assessable(examples, np.unique(embedded.owners), len(examples), progress)
         labels, groups = _row_labels(examples, embedded)
         features = embedded.descriptors[:, TISSUE]
         head = LinearHead.fit(features, labels, groups, self.shrinkage)
@@ -180,17 +184,6 @@ def _smoothed(logits: np.ndarray, assessable: np.ndarray) -> np.ndarray:
     inside = assessable[..., None].astype(float)
     total, share = (gaussian_filter(a, (1.5, 1.5, 0)) for a in (np.nan_to_num(logits), inside))
     return np.where(inside, total / np.maximum(share, 1e-9), np.nan)
-
-
-def _check_assessable(examples: Examples, embedded: Embedded, progress: Progress) -> None:
-    usable = np.unique(embedded.owners)
-    for label in set(range(len(examples.classes))) - set(examples.labels[usable]):
-        raise EndosccError(
-            f"No example of '{examples.classes[label]}' can be assessed: each is mostly glare, "
-            "outside the field of view or smaller than a patch."
-        )
-    if len(usable) < len(examples):
-        progress.note(f"Left out {len(examples) - len(usable)} examples that cannot be assessed.")
 
 
 METHOD = Embedding

@@ -75,8 +75,6 @@ def _gaussians(
     features: np.ndarray, labels: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The centre, scale, whitener and whitened means of classes that share one covariance."""
-    from scipy.linalg import cholesky, lapack
-
     centre, scale = features.mean(axis=0), features.std(axis=0)
     # The floor keeps a feature that hardly varied in training from deciding alone.
     scale += 0.05 * np.median(scale) + 1e-6
@@ -86,5 +84,6 @@ def _gaussians(
     residuals = standard - means[labels]
     covariance = residuals.T @ residuals / np.float32(len(labels))
     covariance[np.diag_indices_from(covariance)] += SHRINKAGE
-    whitener = lapack.strtri(cholesky(covariance))[0]
+    # SciPy's versions hold Python's lock, which would stall the window at every live refit.
+    whitener = np.linalg.inv(np.linalg.cholesky(covariance)).T
     return centre, scale, np.ascontiguousarray(whitener), means @ whitener

@@ -7,7 +7,6 @@ from typing import Literal
 
 import numpy as np
 
-from napari_endoscc.errors import EndosccError
 from napari_endoscc.features.windows import Windows, half_overlapping, whole_image
 from napari_endoscc.imaging.geometry import PATCH_SIZE
 from napari_endoscc.imaging.grid import Grid
@@ -26,7 +25,13 @@ from napari_endoscc.methods.options import option
 from napari_endoscc.methods.packing import pack, unpack
 from napari_endoscc.methods.regions import Region
 from napari_endoscc.methods.score_map import ScoreMap, fuse_windows
-from napari_endoscc.methods.training import balanced_sample, begin_training, training_groups
+from napari_endoscc.methods.training import (
+    balanced_sample,
+    begin_training,
+    check_assessable,
+    mean_by_example,
+    training_groups,
+)
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Examples
 
@@ -140,14 +145,8 @@ class Handcrafted(Method):
                 )
             if len(features):
                 rows[int(chosen[index])] = features
-        usable = sorted(rows)
-        for label in set(range(len(card.classes))) - set(examples.labels[usable]):
-            raise EndosccError(
-                f"No example of '{card.classes[label]}' can be assessed: each is mostly glare, "
-                "outside the field of view or smaller than a patch."
-            )
-        if len(usable) < len(chosen):
-            progress.note(f"Left out {len(chosen) - len(usable)} examples that cannot be assessed.")
+        usable = np.array(sorted(rows), dtype=int)
+        check_assessable(examples, usable, len(chosen), progress)
         owners = np.repeat(usable, [len(rows[index]) for index in usable])
         return np.concatenate([rows[index] for index in usable]), owners
 
@@ -201,6 +200,5 @@ def _held_out(examples: Examples, owners: np.ndarray, probabilities: np.ndarray)
     tested = ~np.isnan(probabilities[:, 0])
     if examples.groups is None or not tested.any():
         return None
-    rows, starts, counts = np.unique(owners[tested], return_index=True, return_counts=True)
-    means = np.add.reduceat(probabilities[tested], starts) / counts[:, None]
+    rows, means = mean_by_example(owners[tested], probabilities[tested])
     return HeldOut(means, examples.labels[rows], training_groups(examples)[rows])

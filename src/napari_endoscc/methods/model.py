@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import PATCH_SIZE, Box, Disc, is_patch_sized
-from napari_endoscc.imaging.prepare import Prepared, modality_of, prepare_frame, prepare_patch
+from napari_endoscc.imaging.prepare import Prepared, prepare_frame, prepare_patch, shows_colour
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.confidence import Scores
 from napari_endoscc.methods.regions import BATCH_SIZE, batches, prepare_image, read_regions
@@ -52,8 +52,8 @@ class Model(ABC):
         scores = self.map_prepared(prepare_frame(frame, self.card.modality, disc))
         return replace(
             scores,
-            cells=self._doubt_grey(scores.cells, frame),
-            frame=self._doubt_grey(scores.frame, frame),
+            cells=self._doubt_modality(scores.cells, frame),
+            frame=self._doubt_modality(scores.frame, frame),
         )
 
     def score_image(self, image: np.ndarray, disc: Disc | None = None) -> Scores:
@@ -61,7 +61,7 @@ class Model(ABC):
         if not is_patch_sized(image.shape, self.card.patch_size or PATCH_SIZE):
             return self.score_frame(image, disc).frame
         patch = prepare_patch(image, self.card.modality)
-        return self._doubt_grey(self.score_prepared_patches([patch])[0], image)
+        return self._doubt_modality(self.score_prepared_patches([patch])[0], image)
 
     def score_boxes(
         self, frame: np.ndarray, boxes: Sequence[Box], disc: Disc | None = None
@@ -70,7 +70,7 @@ class Model(ABC):
         prepared = prepare_image(frame, self.card.modality, boxes[0].size, disc)
         parts = [boxes[start : start + BATCH_SIZE] for start in range(0, len(boxes), BATCH_SIZE)]
         scores = [self.score_prepared_patches([prepared.crop(b) for b in part]) for part in parts]
-        return self._doubt_grey(Scores.concatenate(scores), frame)
+        return self._doubt_modality(Scores.concatenate(scores), frame)
 
     def score_examples(self, examples: Examples, progress: Progress) -> Scores:
         """One result for each example, in order. Labels are not looked at."""
@@ -84,9 +84,9 @@ class Model(ABC):
                 scores[indices[0]] = self.map_prepared(batch[0].prepared).frame
         return scores
 
-    def _doubt_grey(self, scores: Scores, image: np.ndarray) -> Scores:
-        """A model that learnt from colour knows nothing about a grey image."""
-        if self.card.in_colour and modality_of(image) == "cle":
+    def _doubt_modality(self, scores: Scores, image: np.ndarray) -> Scores:
+        """A model that learnt from colour knows nothing about a grey image, and the reverse."""
+        if shows_colour(image, self.card.modality) != self.card.in_colour:
             return Scores(scores.probabilities, np.zeros_like(scores.familiar))
         return scores
 

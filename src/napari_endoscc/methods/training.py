@@ -9,11 +9,12 @@ import numpy as np
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.imaging.geometry import PATCH_SIZE, is_patch_sized
-from napari_endoscc.imaging.prepare import modality_of
+from napari_endoscc.imaging.prepare import shows_colour
 from napari_endoscc.media.fingerprint import fingerprint
 from napari_endoscc.media.opening import read_frame
 from napari_endoscc.methods.card import MAX_CLASSES, ModelCard
 from napari_endoscc.methods.model import Method
+from napari_endoscc.progress import Progress
 from napari_endoscc.study.classes import colours_for
 from napari_endoscc.study.examples import Example, Examples
 from napari_endoscc.study.settings import PATCH_SIZES
@@ -53,7 +54,7 @@ def begin_training(method: Method, examples: Examples, seed: int) -> tuple[Examp
         positive=examples.positive,
         colours={name: colours[name] for name in classes},
         modality=examples.modality,
-        in_colour=examples.modality == "nbi" and all(modality_of(i) == "nbi" for i in images),
+        in_colour=2 * sum(shows_colour(i, examples.modality) for i in images) > len(images),
         patch_size=patch_size,
         resolution=Counter(image.shape[:2] for image in images).most_common(1)[0][0],
         patients=len(examples.patients),
@@ -71,6 +72,25 @@ def training_groups(examples: Examples) -> np.ndarray:
     if names is None:
         names = np.array([example.patient or str(example.path) for example in examples])
     return np.unique(names, return_inverse=True)[1]
+
+
+def check_assessable(
+    examples: Examples, usable: np.ndarray, tried: int, progress: Progress
+) -> None:
+    """Of `tried` examples only the rows `usable` can be assessed. Every class needs one."""
+    if lost := set(range(len(examples.classes))) - set(examples.labels[usable]):
+        raise EndosccError(
+            f"No example of '{examples.classes[min(lost)]}' can be assessed: each is mostly "
+            "glare, outside the field of view or smaller than a patch."
+        )
+    if len(usable) < tried:
+        progress.note(f"Left out {tried - len(usable)} examples that cannot be assessed.")
+
+
+def mean_by_example(owners: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The examples among the ascending `owners`, and each one's mean of its rows of `values`."""
+    examples, starts, counts = np.unique(owners, return_index=True, return_counts=True)
+    return examples, np.add.reduceat(values, starts) / counts[:, None]
 
 
 def balanced_weights(labels: np.ndarray, groups: np.ndarray | None = None) -> np.ndarray:
