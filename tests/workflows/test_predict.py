@@ -1,6 +1,8 @@
 import csv
 import json
+import os
 import shutil
+import sys
 import tracemalloc
 
 import numpy as np
@@ -166,3 +168,18 @@ def test_a_mistyped_input_leaves_the_last_results(texture_model_file, tmp_path):
     with pytest.raises(EndosccError, match="mistyped"):
         predict(texture_model_file, tmp_path / "mistyped", tmp_path)
     assert (tmp_path / "predictions.csv").read_text() == "earlier"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not allow such names")
+def test_a_broken_link_and_a_name_that_is_not_text_are_reported(texture_model_file, tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    Image.fromarray(nbi_frame(9, 0).image).save(folder / "good.png")
+    shutil.copy(folder / "good.png", folder / os.fsdecode("Jäger.png".encode("latin-1")))
+    (folder / "link.png").symlink_to("gone.png")
+    for result in (
+        predict(texture_model_file, folder, tmp_path / "out"),
+        import_sources(tmp_path / "s.endoscc", folder),
+    ):
+        name, link = result.problems
+        assert "J?ger.png: its name is not UTF-8" in name and "link.png: No such file" in link
+    assert len(table(tmp_path / "out/predictions.csv")) == 1

@@ -86,6 +86,9 @@ def _open_recent(path: Path, state: FileState) -> Recording:
 
 
 def _open_file(path: Path) -> Recording:
+    # Unpacking a Windows archive on Linux can leave such names, which no table or study can hold.
+    if (shown := str(path).encode(errors="replace").decode()) != str(path):
+        raise EndosccError(f"Cannot read {shown}: its name is not UTF-8 text. Rename it.")
     with reading(path):
         head = _head(path)
     if not head:
@@ -142,8 +145,8 @@ def _is_video(path: Path) -> bool:
 
 def _is_media(path: Path) -> bool:
     """A damaged file counts by its name, to be reported; DICOM files often have no suffix."""
-    if _is_hidden(path) or not path.is_file():
+    if _is_hidden(path):
         return False
     if path.suffix.lower() in MEDIA_SUFFIXES:
-        return True
-    return os.access(path, os.R_OK) and _head(path)[128:] == b"DICM"
+        return path.is_file() or not path.exists()  # a link that leads nowhere
+    return path.is_file() and os.access(path, os.R_OK) and _head(path)[128:] == b"DICM"
