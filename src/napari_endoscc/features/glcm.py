@@ -67,7 +67,7 @@ def _list_pairs(
 @njit(cache=True, nogil=True)
 def _summarise(matrix: np.ndarray, entries: np.ndarray, features: np.ndarray) -> None:
     """Fill in the four features, and leave the matrix empty for the next offset."""
-    count = total = squares = contrast = energy = 0
+    count = total = squares = contrast = energy = np.int64(0)
     homogeneity = 0.0
     for entry in entries:
         pairs, low, high = np.int64(matrix[entry]), np.int64(entry >> 8), np.int64(entry & 255)

@@ -61,7 +61,7 @@ def _quadrant(radius: int, points: int) -> tuple[tuple[Any, ...], ...]:
         down, dy = divmod(round(radius * np.sin(angle), 9), 1)
         right, dx = divmod(round(radius * np.cos(angle), 9), 1)
         weights = np.round(np.array([(1 - dy) * dx, dy * (1 - dx), dy * dx]) * 2**16) / 2**16
-        samples.append((int(down), int(right), *np.float32([1 - weights.sum(), *weights])))
+        samples.append((int(down), int(right), *map(np.float32, (1 - weights.sum(), *weights))))
     return tuple(samples)
 
 
