@@ -4,12 +4,16 @@ numba's own `parallel=True` aborts the process when two jobs use it at once, so 
 """
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ContextDecorator, ExitStack
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar, cast
+
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 
@@ -32,6 +36,37 @@ def in_bands(work: Callable[[int, int], object], rows: int, pixels: int) -> None
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool per process: a fork copies the pool but not its threads."""
     return ThreadPoolExecutor(CORES, thread_name_prefix="endoscc-kernel")
+
+
+class _OneBlasThread(ContextDecorator):
+    """Keeps NumPy's matrix products on the calling thread, for as long as any thread is inside.
+
+    OpenBLAS's own threads spin for a while after each product, on the cores that the next frame's
+    kernels need. On two cores that adds half to the time of a map.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._limit, self._inside = threading.Lock(), ExitStack(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._limit.enter_context(_blas().limit(limits=1))
+            self._inside += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._limit.close()
+
+
+one_blas_thread = _OneBlasThread()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 def read_ahead(items: Iterable[T], depth: int = 3) -> Iterator[T]:

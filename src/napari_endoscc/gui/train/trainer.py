@@ -14,6 +14,7 @@ from napari_endoscc.methods.registry import DEFAULT_METHOD, method_class
 from napari_endoscc.progress import Progress, Update
 from napari_endoscc.study.examples import Examples
 from napari_endoscc.study.store import Study
+from napari_endoscc.threads import one_blas_thread
 
 if TYPE_CHECKING:
     from napari_endoscc.gui.workspace import Workspace
@@ -115,6 +116,7 @@ class Trainer(QObject):
             work = partial(self._fit_live, workspace.study, workspace.device, self._fitted)
             workspace.jobs.latest(REFITTING, work, self._use_live, on_error=self._fail_live)
 
+    @one_blas_thread  # the map is drawn next
     def _fit_live(
         self, study: Study, device: Device, fitted: Examples | None, progress: Progress
     ) -> tuple[Examples, Model | None, str] | None:
