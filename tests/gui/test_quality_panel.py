@@ -66,7 +66,7 @@ def test_plot_follows_the_slider_and_a_dragged_threshold_excludes_by_class(windo
     assert plot.series[0].y.tolist() == medians
     assert plot.y_axis.label == "Median raw value"
 
-    plot.repaint()
+    plot.grab()  # lays it out now, where Qt may put off a repaint
     QTest.mouseClick(plot, LEFT, pos=plot.point(6, medians[6]).toPoint())
     assert workspace.frame == 6
     assert "motion streaks" in panel.frame_text.text()
@@ -82,7 +82,7 @@ def test_plot_follows_the_slider_and_a_dragged_threshold_excludes_by_class(windo
     assert "healthy: 1 of 15" in exclusion.preview.text()  # the 8-bit frames are all under 100
     assert "carcinoma: 3 of 10, keeping 70%" in exclusion.preview.text()
 
-    plot.repaint()
+    plot.grab()  # lays it out now, where Qt may put off a repaint
     QTest.mousePress(plot, LEFT, pos=plot.point(4, 100).toPoint())
     QTest.mouseMove(plot, plot.point(4, 0).toPoint())
     assert "carcinoma: 0 of 10" in exclusion.preview.text()

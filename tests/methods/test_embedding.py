@@ -10,6 +10,7 @@ from PIL import Image
 
 from napari_endoscc.errors import Cancelled, EndosccError
 from napari_endoscc.features.backbone import Backbone
+from napari_endoscc.features.device import compute_dtype
 from napari_endoscc.imaging.geometry import Box
 from napari_endoscc.imaging.prepare import prepare_patch
 from napari_endoscc.media.opening import read_frame
@@ -218,15 +219,15 @@ def test_importing_loads_no_network_library():
 
 def test_real_patches_of_new_patients_in_either_precision(laryngeal, monkeypatch):
     model, test = laryngeal
-    results = []
-    for dtype in torch.float32, torch.bfloat16:
+    # Emulated bfloat16 takes a quarter of a second for each patch.
+    step = 1 if compute_dtype(torch.device("cpu")) == torch.bfloat16 else 11
+    results, sample = [], test.subset(range(0, len(test), step))
+    for dtype, cases in (torch.float32, test), (torch.bfloat16, sample):
         monkeypatch.setattr("napari_endoscc.features.backbone.compute_dtype", lambda _, d=dtype: d)
-        results.append(model.score_examples(test, Progress()))
-
-    for scores in results:
-        assert np.mean(scores.predicted == test.labels) >= 0.965
-        assert scores.familiar.mean() >= 0.95
-    assert np.mean(results[0].predicted == results[1].predicted) >= 0.99
+        results.append(model.score_examples(cases, Progress()))
+        assert np.mean(results[-1].predicted == cases.labels) >= 0.965
+        assert results[-1].familiar.mean() >= 0.95
+    assert np.mean(results[0].predicted[::step] == results[1].predicted) >= 0.99
 
 
 def test_other_endoscopes_and_things_that_are_not_tissue_are_refused(laryngeal, real_data):
