@@ -8,7 +8,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ContextDecorator, ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar, cast
@@ -20,6 +20,7 @@ T = TypeVar("T")
 _USABLE = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 CORES = min(_USABLE or 1, 8)
 _PIXELS_WORTH_A_THREAD = 100_000
+_blas_limited = threading.Lock()
 
 
 def in_bands(work: Callable[[int, int], object], rows: int, pixels: int) -> None:
@@ -38,30 +39,19 @@ def _pool(process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(CORES, thread_name_prefix="endoscc-kernel")
 
 
-class _OneBlasThread(ContextDecorator):
-    """Keeps NumPy's matrix products on the calling thread, for as long as any thread is inside.
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep NumPy's matrix products on the calling thread.
 
     OpenBLAS's own threads spin for a while after each product, on the cores that the next frame's
     kernels need. On two cores that adds half to the time of a map.
     """
-
-    def __init__(self) -> None:
-        self._lock, self._limit, self._inside = threading.Lock(), ExitStack(), 0
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._inside:
-                self._limit.enter_context(_blas().limit(limits=1))
-            self._inside += 1
-
-    def __exit__(self, *_: object) -> None:
-        with self._lock:
-            self._inside -= 1
-            if not self._inside:
-                self._limit.close()
-
-
-one_blas_thread = _OneBlasThread()
+    with ExitStack() as stack:
+        # The limit is the whole process's. A second holder would save 1 and later restore that.
+        if _blas_limited.acquire(blocking=False):
+            stack.callback(_blas_limited.release)
+            stack.enter_context(_blas().limit(limits=1))
+        yield
 
 
 @cache

@@ -48,7 +48,7 @@ class Model(ABC):
     def arrays(self) -> Arrays:
         """All that `Method.restore` needs besides the card."""
 
-    @one_blas_thread
+    @one_blas_thread()
     def score_frame(self, frame: np.ndarray, disc: Disc | None = None) -> ScoreMap:
         """Map a frame. `disc` overrides the detected field of view."""
         scores = self.map_prepared(prepare_frame(frame, self.card.modality, disc))
@@ -58,7 +58,7 @@ class Model(ABC):
             frame=self._doubt_modality(scores.frame, frame),
         )
 
-    @one_blas_thread
+    @one_blas_thread()
     def score_image(self, image: np.ndarray, disc: Disc | None = None) -> Scores:
         """One result for an image: as a patch if it has a patch's size, else as a frame."""
         if not is_patch_sized(image.shape, self.card.patch_size or PATCH_SIZE):
@@ -66,7 +66,7 @@ class Model(ABC):
         patch = prepare_patch(image, self.card.modality)
         return self._doubt_modality(self.score_prepared_patches([patch])[0], image)
 
-    @one_blas_thread
+    @one_blas_thread()
     def score_boxes(
         self, frame: np.ndarray, boxes: Sequence[Box], disc: Disc | None = None
     ) -> Scores:
@@ -76,7 +76,7 @@ class Model(ABC):
         scores = [self.score_prepared_patches([prepared.crop(b) for b in part]) for part in parts]
         return self._doubt_modality(Scores.concatenate(scores), frame)
 
-    @one_blas_thread
+    @one_blas_thread()
     def score_examples(self, examples: Examples, progress: Progress) -> Scores:
         """One result for each example, in order. Labels are not looked at."""
         scores = Scores.blank((len(examples),), len(self.card.classes))

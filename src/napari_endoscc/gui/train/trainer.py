@@ -116,7 +116,7 @@ class Trainer(QObject):
             work = partial(self._fit_live, workspace.study, workspace.device, self._fitted)
             workspace.jobs.latest(REFITTING, work, self._use_live, on_error=self._fail_live)
 
-    @one_blas_thread  # the map is drawn next
+    @one_blas_thread()  # the map is drawn next
     def _fit_live(
         self, study: Study, device: Device, fitted: Examples | None, progress: Progress
     ) -> tuple[Examples, Model | None, str] | None:
