@@ -85,6 +85,6 @@ class Legend(QWidget):
         image = QImage(pixels.data, *SWATCH[::-1], QImage.Format.Format_RGB32).copy()
         swatch.setPixmap(QPixmap.fromImage(image))
         share = self.shares[name] = QLabel()
-        share.setFixedSize(40, SWATCH[0])
+        share.setFixedSize(share.fontMetrics().horizontalAdvance("100%") + 16, SWATCH[0])
         for column, widget in enumerate((swatch, Text(name), share)):
             self._grid.addWidget(widget, line, column)
