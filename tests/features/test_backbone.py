@@ -1,8 +1,10 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
 
-from napari_endoscc.features.backbone import WEIGHTS, load_backbone
+from napari_endoscc.features.backbone import WEIGHTS, Backbone
 from napari_endoscc.features.embedding import APPEARANCE, LENGTH, MAPS, Embedder
 from napari_endoscc.features.weights import load_weights
 from napari_endoscc.imaging.prepare import Prepared, prepare_frame
@@ -20,9 +22,12 @@ def frame():
     return prepare_frame(nbi_frame(0, 0, shape=(320, 400)).image, "nbi")
 
 
-def test_the_backbone_computes_what_timm_does(frame):
+@pytest.mark.parametrize("fused", [True, False])
+def test_the_backbone_computes_what_timm_does(frame, fused, monkeypatch):
     import timm
 
+    if not fused:  # as on a GPU or an ARM processor
+        monkeypatch.setattr("napari_endoscc.features.backbone.can_fuse", lambda _: False)
     network = timm.create_model(WEIGHTS).eval()
     network.load_state_dict(load_weights(WEIGHTS, Progress()))
     blocks, taps = [block for stage in network.blocks for block in stage], []
@@ -36,7 +41,8 @@ def test_the_backbone_computes_what_timm_does(frame):
         standard = (images / 255 - config["mean"]) / config["std"]
         network(torch.from_numpy(standard).float().permute(0, 3, 1, 2))
 
-    ours = load_backbone("cpu", Progress()).means(images.astype(np.float64))
+    backbone = Backbone(network.state_dict(), Path(), torch.device("cpu"), torch.float32)
+    ours = backbone.means(images.astype(np.float64))
 
     assert ours.shape == (2, LENGTH)
     assert sum(tap.shape[1] for tap in taps[:6]) == APPEARANCE.stop

@@ -4,7 +4,7 @@ They are run straight from the weights, with each batch norm folded into its con
 faster than timm's modules, and spares the first click the seconds that importing timm takes.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,6 +13,7 @@ import torch
 from torch.nn import functional
 
 from napari_endoscc.features.device import choose_device, compute_dtype, to_device
+from napari_endoscc.features.fused import Activation, FusedConvolution, can_fuse
 from napari_endoscc.features.weights import find_weights, load_weights
 from napari_endoscc.progress import Progress
 
@@ -50,10 +51,7 @@ class Backbone:
         self._device, self._dtype = device, dtype
         self._mean, self._spread = torch.tensor([_MEAN, _SPREAD], device=device)
         self._layers = {
-            name: (
-                weight.to(device, dtype, memory_format=torch.channels_last),
-                bias.to(device, dtype),
-            )
+            name: _convolution(name, weight.to(device, dtype), bias.to(device, dtype))
             for name, weight, bias in _folded_layers(state)
         }
 
@@ -81,28 +79,40 @@ class Backbone:
 
     def _taps(self, images: np.ndarray) -> Iterator[torch.Tensor]:
         x = (to_device(images, self._device) - self._mean) / self._spread
-        x = self._rectified(x.to(self._dtype).permute(0, 3, 1, 2), "stem", stride=2)
+        layers = self._layers
+        x = layers["stem"](x.to(self._dtype).permute(0, 3, 1, 2))
         for block in _BLOCKS:
-            wide = x if block == _BLOCKS[0] else self._rectified(x, f"{block}.widen")
-            wide = self._rectified(wide, f"{block}.filter", stride=2 if block in _HALVING else 1)
+            wide = x if block == _BLOCKS[0] else layers[f"{block}.widen"](x)
+            wide = layers[f"{block}.filter"](wide)
             if block in _DEEP:
                 yield wide
             if block == _BLOCKS[-1]:
                 return
-            squeezed = self._rectified(wide.mean((2, 3), keepdim=True), f"{block}.squeeze")
-            wide = wide * self._convolve(squeezed, f"{block}.excite").sigmoid_()
-            narrow = self._convolve(wide, f"{block}.narrow")
+            squeezed = layers[f"{block}.squeeze"](wide.mean((2, 3), keepdim=True))
+            gains = layers[f"{block}.excite"](squeezed).sigmoid_()
+            narrow = layers[f"{block}.narrow"](wide * gains if block in _DEEP else wide.mul_(gains))
             x = narrow.add_(x) if narrow.shape == x.shape else narrow
             if block in _EARLY:
                 yield x
 
-    def _rectified(self, x: torch.Tensor, layer: str, stride: int = 1) -> torch.Tensor:
-        return functional.silu(self._convolve(x, layer, stride), inplace=True)
 
-    def _convolve(self, x: torch.Tensor, layer: str, stride: int = 1) -> torch.Tensor:
-        weight, bias = self._layers[layer]
-        groups = x.shape[1] // weight.shape[1]
-        return functional.conv2d(x, weight, bias, stride, weight.shape[-1] // 2, groups=groups)
+def _convolution(
+    name: str, weight: torch.Tensor, bias: torch.Tensor
+) -> Callable[[torch.Tensor], torch.Tensor]:
+    block, _, role = name.rpartition(".")
+    stride = 2 if role == "stem" or (role == "filter" and block in _HALVING) else 1
+    padding, groups = weight.shape[-1] // 2, len(weight) if role == "filter" else 1
+    is_linear = role in ("excite", "narrow")
+    weight = weight.contiguous(memory_format=torch.channels_last)
+    if can_fuse(weight.device):
+        activation: Activation = "none" if is_linear else "swish"
+        return FusedConvolution(weight, bias, [padding] * 2, [stride] * 2, activation, groups)
+
+    def convolve(x: torch.Tensor) -> torch.Tensor:
+        x = functional.conv2d(x, weight, bias, stride, padding, groups=groups)
+        return x if is_linear else functional.silu(x, inplace=True)
+
+    return convolve
 
 
 def _folded_layers(

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from napari_endoscc.features.device import compute_dtype, mixed_precision
+from napari_endoscc.features.fused import FusedConvolution, can_fuse
 from napari_endoscc.progress import Progress
 
 M = TypeVar("M", bound=nn.Module)
@@ -85,25 +86,16 @@ class Convolution(nn.Module):
 
 
 class PackedConvolution(nn.Module):
-    """A fixed `Convolution` on an x86 CPU: one fused oneDNN call on weights laid out once."""
+    """A `Convolution` that is fixed, where `can_fuse`."""
 
     def __init__(self, layer: Convolution, dtype: torch.dtype) -> None:
         super().__init__()
-        self._geometry = (layer.padding, layer.stride, [1, 1], 1)
+        weight, bias = layer.weight.detach().to(dtype), layer.bias.detach().to(dtype)
+        self._rectified = FusedConvolution(weight, bias, layer.padding, layer.stride, "relu")
         self._pool_stride = layer.pool_stride
-        self._weight = layer.weight.detach().to(dtype)
-        self._bias = layer.bias.detach().to(dtype)
-        self._packed: Tensor | None = None
 
     def forward(self, x: Tensor) -> Tensor:
-        if self._packed is None:  # the best layout depends on the input's shape
-            self._packed = torch.ops.mkldnn._reorder_convolution_weight(
-                self._weight, *self._geometry, list(x.shape)
-            )
-        x = x.to(self._weight.dtype, memory_format=torch.channels_last)
-        x = torch.ops.mkldnn._convolution_pointwise(
-            x, self._packed, self._bias, *self._geometry, "relu", [], ""
-        )
+        x = self._rectified(x)
         return max_pool(x, self._pool_stride) if self._pool_stride else x
 
 
@@ -122,8 +114,7 @@ def max_pool(rectified: Tensor, stride: int) -> Tensor:
 def frozen(module: M, device: torch.device) -> M:
     """A copy that can no longer learn, in the fastest form that `device` has."""
     module = copy.deepcopy(module).requires_grad_(False).to(device)
-    x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
-    if device.type == "cpu" and x86 and torch.backends.mkldnn.is_available():
+    if can_fuse(device):
         for name, layer in list(module.named_modules()):
             if isinstance(layer, Convolution):
                 module.set_submodule(name, PackedConvolution(layer, compute_dtype(device)))
