@@ -9,13 +9,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from copy import copy
 from dataclasses import astuple
 from pathlib import Path
 
 from benchmarks.harness import Row, print_rows
 from tests.virtual_display import ensure_display
 
-PLAYED_FRAMES = 36
+PLAYED_FRAMES = 96
 PROBE_RATE = 12  # frames a second, the fastest that CLE probes record
 
 
@@ -50,7 +51,7 @@ def _write_data(folder):
     tifffile.imwrite(folder / "played.tif", frames, metadata={"axes": "TYX"})
 
 
-class Session:
+class Driver:
     def __init__(self, folder):
         import napari
         from qtpy.QtCore import QEventLoop, Qt, QTimer
@@ -152,6 +153,17 @@ class Session:
         slider.stop()
         return 1000 * (time.perf_counter() - start) / max(len(self._drawn - {0}), 1)
 
+    def play_waiting(self):
+        """The same with the dock's Play button, which waits for each map."""
+        from napari.settings import get_settings
+
+        get_settings().application.playback_fps = PROBE_RATE
+        self._rewind()
+        start = time.perf_counter()
+        self.workspace.maps.player.play()
+        self.until(lambda: PLAYED_FRAMES - 1 in self._drawn)
+        return 1000 * (time.perf_counter() - start) / len(self._drawn - {0})
+
     def race(self):
         """Milliseconds a frame when each is asked for as soon as the last has been drawn."""
         self._rewind()
@@ -171,30 +183,32 @@ class Session:
             self._drawn.add(self.workspace.frame)
 
     def playback(self, name):
+        from napari_endoscc.features.embedding import MAPS
+
         workspace, model = self.workspace, self.workspace.model
         workspace.set_model(None)
         workspace.show(self.folder / "played.tif")
         self.settle()
         played, raced = self.play(), self.race()
-        workspace.set_model(model)
         work = f"A CLE frame with its `{name}` map"
-        self.rows.append(Row(f"{work}, first playing at {PROBE_RATE} fps", self.play(), played))
-        for frame in range(PLAYED_FRAMES):
-            workspace.maps.source.compute(*workspace.maps.requests(frame))
+        for button, play in ("napari's", self.play), ("the dock's", self.play_waiting):
+            MAPS.clear()
+            workspace.set_model(copy(model))  # which has no cached map
+            self.rows.append(Row(f"{work}, first playing with {button} button", play(), played))
         self.rows.append(Row(f"{work}, cached, as fast as possible", self.race(), raced))
 
 
 def run(folder):
-    session = Session(folder)
-    session.open_dock()
-    session.open_study("nbi")
-    session.train("texture")
-    session.refit()
-    session.open_study("cle")
+    driver = Driver(folder)
+    driver.open_dock()
+    driver.open_study("nbi")
+    driver.train("texture")
+    driver.refit()
+    driver.open_study("cle")
     for method in ("ppf:epochs=3", "embedding"):
-        session.train(method)
-        session.playback(method.partition(":")[0])
-    session.finish()
+        driver.train(method)
+        driver.playback(method.partition(":")[0])
+    driver.finish()
 
 
 def main():

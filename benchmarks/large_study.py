@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from benchmarks.gui import Session, measure_apart
+from benchmarks.gui import Driver, measure_apart
 from benchmarks.harness import Row, print_rows
 
 RECORDINGS, FRAMES, PATCHES = 1000, 10, 10
@@ -53,7 +53,7 @@ def _write_clip(path):
     return path
 
 
-class LargeSession(Session):
+class LargeStudyDriver(Driver):
     def open_large(self, when):
         workspace = self.workspace
         opening = partial(workspace.open_study, self.folder / "large.endoscc")
@@ -111,16 +111,16 @@ class LargeSession(Session):
 
 
 def run(folder):
-    session = LargeSession(folder)
-    session.open_dock()
-    session.rows.clear()
-    session.open_large("straight after start-up")
-    session.click()
-    session.scroll()
-    session.dock.open_step("Data")
-    session.workspace.create_study(folder / "empty.endoscc")
-    session.open_large("again")
-    session.finish()
+    driver = LargeStudyDriver(folder)
+    driver.open_dock()
+    driver.rows.clear()
+    driver.open_large("straight after start-up")
+    driver.click()
+    driver.scroll()
+    driver.dock.open_step("Data")
+    driver.workspace.create_study(folder / "empty.endoscc")
+    driver.open_large("again")
+    driver.finish()
 
 
 def main():

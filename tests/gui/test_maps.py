@@ -87,7 +87,7 @@ def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, mode
 
     model.may_run.clear()
     calls = model.calls
-    workspace.go_to(7)
+    workspace.go_to(10)
     assert np.isnan(data(window, PROBABILITY)).all()
     assert not data(window, REJECTION).any()
     window.wait(lambda: model.calls > calls)
@@ -109,6 +109,29 @@ def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, mode
     workspace.set_model(PaintedModel(inverted=True))
     window.settle()
     assert data(window, PROBABILITY)[0, 50] == pytest.approx(0.95)
+
+
+def test_playing_waits_for_each_frames_map(window, model, tmp_path):
+    workspace, levels = window.workspace, range(10, 130, 10)
+    window.drop(write_frames(tmp_path / "a.tif", *levels))
+    window.step("Inspect")
+    window.settle()
+    slow = PaintedModel(inverted=True)
+    slow.may_run.clear()
+    workspace.set_model(slow)
+    seen = []
+    workspace.frame_changed.connect(lambda: seen.append(data(window, PROBABILITY)[0, 50]))
+
+    window.click("Play with map")
+    window.qtbot.wait(300)
+    assert workspace.frame == 0
+    slow.may_run.set()
+    window.wait(lambda: not workspace.maps.player.playing)
+
+    assert seen == pytest.approx([1 - level / 200 for level in levels[1:]])
+    window.click("Play with map")
+    window.click("Pause")
+    assert (workspace.frame, workspace.maps.player.playing) == (0, False)
 
 
 def test_the_sequence_gets_a_curve_one_result_and_a_list_of_errors(window, model, tmp_path):

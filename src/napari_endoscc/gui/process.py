@@ -5,11 +5,15 @@ import gc
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from napari.layers import Labels, Shapes
+from threadpoolctl import ThreadpoolController
+
+from napari_endoscc.threads import CORES
 
 # Drawing gives up Python's lock hundreds of times, and waits this long for a worker each time.
 SWITCH_SECONDS = 0.0002
@@ -22,6 +26,19 @@ def prepare_process() -> None:
         # PyTorch's optimisers import Triton if they can, and its LLVM crashes beside the one in
         # Mesa's OpenGL. We compile nothing with it.
         sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+
+
+def half_the_cores() -> AbstractContextManager:
+    """Limit PyTorch on this thread. Its threads wait for each other, so none may share a core."""
+    if not hasattr(torch := sys.modules.get("torch"), "get_num_threads"):
+        return nullcontext()
+    usual = torch.get_num_threads()  # PyTorch's first call on a thread would undo the limit
+    return _openmp().limit(limits=min(usual, max(1, CORES // 2)))
+
+
+@cache
+def _openmp() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="openmp")
 
 
 @cache

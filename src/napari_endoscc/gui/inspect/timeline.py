@@ -9,12 +9,12 @@ from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.inspect.legend import verdict
 from napari_endoscc.gui.maps.source import MapRequest
 from napari_endoscc.gui.plot import Axis, Plot, Series
-from napari_endoscc.gui.widgets import Button, Stack, Text
+from napari_endoscc.gui.widgets import Button, Stack, Text, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.methods.confidence import Scores, Status, pool_accepted
 from napari_endoscc.progress import Progress
 
-ANALYSING = "Analysing the sequence"
+ANALYSING, PLAY = "Analysing the sequence", "Play with map"
 MAX_UNASKED_FRAMES = 500  # a longer sequence waits for the button
 
 
@@ -24,7 +24,10 @@ class Timeline(Stack):
         self.plot = Plot(Axis("frame", whole=True), Axis("", limits=(0, 1)), height=135)
         self.result = Text()
         self.analyse = Button("Analyse sequence", self._analyse)
-        super().__init__(self.plot, self.result, self.analyse)
+        self.play = Button(PLAY, self._play, "Step through the frames, waiting for each one's map")
+        super().__init__(self.plot, self.result, row(self.play, self.analyse))
+        player = self._maps.player
+        player.changed.connect(lambda: self.play.setText("Pause" if player.playing else PLAY))
         self.scores: list[Scores] = []  # for each model; the worker fills them frame by frame
         self._complete = False
         self._subject: object = None
@@ -53,6 +56,12 @@ class Timeline(Stack):
             if frames and self._maps.models and len(frames) <= MAX_UNASKED_FRAMES:
                 self._analyse()
         self._draw()
+
+    def _play(self) -> None:
+        if self._maps.player.playing:
+            self._maps.player.stop()
+        else:
+            self._maps.player.play()
 
     def _analyse(self) -> None:
         frames = self._workspace.frames
@@ -90,6 +99,7 @@ class Timeline(Stack):
         ready = workspace.frames is not None and self._maps.models
         self.analyse.require("" if ready else "It takes a model and a sequence.")
         self.analyse.setVisible(not busy and not self._complete)
+        self.play.setVisible(bool(ready) and len(workspace.frames or ()) > 1)
         self.plot.setVisible(bool(self.scores) and len(self.scores[0].familiar) > 1)
         self.result.setVisible(self._complete)
         if self.scores:

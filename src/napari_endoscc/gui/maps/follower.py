@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.canvas import FRAMES
 from napari_endoscc.gui.maps.layers import (
     CLASSES,
@@ -16,6 +15,8 @@ from napari_endoscc.gui.maps.layers import (
     Drawing,
     MapLayers,
 )
+from napari_endoscc.gui.maps.player import Player
+from napari_endoscc.gui.maps.read_ahead import RUSH_SECONDS, ReadAhead
 from napari_endoscc.gui.maps.source import MapRequest, MapSource
 from napari_endoscc.gui.process import warm_up_labels
 from napari_endoscc.imaging.grid import Grid
@@ -27,10 +28,8 @@ from napari_endoscc.progress import Progress
 if TYPE_CHECKING:
     from napari_endoscc.gui.workspace import Workspace
 
-MAPPING, READING_AHEAD, ADDING = "Mapping the frame", "Reading ahead", "Adding layers"
+MAPPING, ADDING = "Mapping the frame", "Adding layers"
 SECOND = " (second model)"
-FRAMES_AHEAD = 4
-RUSH_SECONDS = 0.2  # frames that change faster than this are being played or scrubbed
 REST_MS = 500
 GAP = 16  # pixels between the two models' frames
 
@@ -48,7 +47,8 @@ class Maps(QObject):
         self.sides = [MapLayers(workspace.canvas, name, self.set_kind) for name in ("", SECOND)]
         self._stand_in: Model | None = None
         self._class_name = ""
-        self._last_frame, self._last_move, self._way = 0, 0.0, 1
+        self._ahead = ReadAhead(workspace.jobs, self.source, self.requests)
+        self.player = Player(workspace, self._ahead)
         self._rest = QTimer(self, interval=REST_MS, singleShot=True)
         for side in self.sides:
             self._rest.timeout.connect(side.restore_colour_bars)
@@ -82,6 +82,10 @@ class Maps(QObject):
             return self._chosen_kinds
         model = self._leading
         return {PROBABILITY if model and model.card.modality == "cle" else CLASSES, REJECTION}
+
+    @property
+    def pending(self) -> bool:
+        return self._workspace.jobs.will_deliver(MAPPING)
 
     @property
     def _leading(self) -> Model | None:
@@ -134,12 +138,9 @@ class Maps(QObject):
         return None
 
     def _follow_frame(self) -> None:
-        frame, now = self._workspace.frame, time.monotonic()
-        self._way = -1 if frame < self._last_frame else 1
-        rushing = now - self._last_move < RUSH_SECONDS and frame != self._last_frame
-        self._last_frame, self._last_move = frame, now
+        self._ahead.follow(self._workspace.frame)
         self.shown = []
-        if rushing:
+        if rushing := self._ahead.rushing:
             for side in self.sides:
                 side.hold_colour_bars()
             self._rest.start()
@@ -163,9 +164,9 @@ class Maps(QObject):
         if not self._workspace.live or len(self.shown) != len(requests):
             self._show(requests, [])
         if rushing:  # this frame will be gone before its map is ready, so get ahead instead
-            self._read_ahead(first=2)
+            self._read_ahead()
         else:
-            jobs.cancel(READING_AHEAD)
+            self._ahead.stop()
         work = partial(self._compute, requests, RUSH_SECONDS * rushing)
         jobs.latest(MAPPING, work, partial(self._finish, requests))
 
@@ -181,26 +182,12 @@ class Maps(QObject):
 
     def _finish(self, requests: list[MapRequest], maps: list[ScoreMap]) -> None:
         self._show(requests, maps)
-        is_rushing = time.monotonic() - self._last_move < RUSH_SECONDS
-        if is_rushing or not self._workspace.live:  # else the next click would make them useless
-            self._read_ahead(first=1)
+        if self._ahead.rushing or not self._workspace.live:  # else a click would make them useless
+            self._read_ahead()
 
-    def _read_ahead(self, first: int) -> None:
-        workspace, frames = self._workspace, self._workspace.frames
-        ahead = [workspace.frame + self._way * step for step in range(first, FRAMES_AHEAD + 1)]
-        wanted = [one for at in ahead for one in self.requests(at % len(frames))] if frames else []
-        if missing := [request for request in wanted if self.source.peek(request) is None]:
-            workspace.jobs.latest(READING_AHEAD, partial(self._prepare, missing), unseen=True)
-        else:
-            workspace.jobs.cancel(READING_AHEAD)
-
-    def _prepare(self, requests: list[MapRequest], progress: Progress) -> None:
-        for request in requests:
-            progress.check()
-            try:
-                self.source.compute(request)
-            except EndosccError:
-                return  # the user is told on reaching that frame
+    def _read_ahead(self) -> None:
+        if (frames := self._workspace.frames) is not None:
+            self._ahead.start(len(frames))
 
     def _show(self, requests: list[MapRequest], maps: list[ScoreMap]) -> None:
         self.shown = list(zip(requests, maps, strict=False))
