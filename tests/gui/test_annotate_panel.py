@@ -78,6 +78,7 @@ def test_keys_and_clicks_edit_patches_and_undo_covers_them_on_any_frame(window, 
     assert hover(window, panel, 100, 500).endswith("⚠ leaves the field")
     window.viewer.layers.remove(layer)
     window.click_pixel(130, 220, modifiers=CTRL)
+    window.settle()
     assert window.viewer.layers["Patches"].nshapes == len(patches(study)) == 3
     window.step("Data")
     before = patches(study)
@@ -141,6 +142,7 @@ def test_a_blind_second_reader_sees_where_but_not_what(window, tmp_path):
     type_into(panel.reader.name, "Second")
     panel.reader.basis.setCurrentText("histology")
     window.click("Blind")
+    window.settle()
     assert (captions(window), window.workspace.blind) == (["?", "?"], True)
     marks = PatchLayer.of(window.workspace)
     marks.point_out(marks.patches[0])

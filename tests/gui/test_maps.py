@@ -72,7 +72,7 @@ def test_layers_show_each_kind_of_result_and_follow_tau_at_once(window, model, t
 
 def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, model, tmp_path):
     workspace = window.workspace
-    first = write_frames(tmp_path / "a.tif", *range(10, 130, 10))
+    first = write_frames(tmp_path / "a.tif", 10, *range(20, 60))
     second = write_frames(tmp_path / "b.tif", 180, 10)
     window.drop(first, second)
     window.settle()
@@ -87,7 +87,7 @@ def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, mode
 
     model.may_run.clear()
     calls = model.calls
-    workspace.go_to(10)
+    workspace.go_to(20)
     assert np.isnan(data(window, PROBABILITY)).all()
     assert not data(window, REJECTION).any()
     window.wait(lambda: model.calls > calls)

@@ -1,6 +1,6 @@
 """Our layers in the viewer. All are placed in frame pixels, whatever the scale bar measures."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
 from napari_endoscc.gui.frames import Frames
+from napari_endoscc.gui.turns import Turns
 from napari_endoscc.imaging.geometry import Box
 from napari_endoscc.imaging.grid import Grid
 
@@ -19,8 +20,8 @@ BOX_SHARE = 0.25  # of the canvas's shorter side, when zooming to a patch
 class Canvas:
     """Knows layers by the name that they were added under: the user may rename or delete any."""
 
-    def __init__(self, viewer: Viewer) -> None:
-        self._viewer = viewer
+    def __init__(self, viewer: Viewer, turns: Turns) -> None:
+        self._viewer, self._turns = viewer, turns
         self._layers: dict[str, Layer] = {}
         self._withheld: set[str] = set()
         self._microns: float | None = None
@@ -35,10 +36,9 @@ class Canvas:
         self._layers[layer.name] = layer
         self._calibrate(layer)
         layers = self._viewer.layers
-        active = layers.selection.active
+        layers._activate_on_insert = False  # selecting it and back doubles the cost
         layers.insert(self._depth_for(layer.name), layer)
-        if active is not None:
-            layers.selection.active = active
+        layers._activate_on_insert = True
         return layer
 
     def adopt(self, name: str, layer: Layer) -> None:
@@ -91,7 +91,8 @@ class Canvas:
         if layer is not None and (layer.rgb, layer.data.dtype) == (rgb, frames.dtype):
             layer.data = frames
         else:
-            self.add(Image(frames, name=FRAMES, **frames_style(frames)))
+            layer = self.add(Image(frames, name=FRAMES, visible=False, **frames_style(frames)))
+            self._turns.add(layer, self._reveal(layer))
         viewer.dims.set_axis_label(FRAME_AXIS, "#")  # napari would clip a longer name
         self.set_frame(index)
         if reframe:
@@ -132,6 +133,13 @@ class Canvas:
             self._withheld.remove(name)
             layer.visible = True
         return layer
+
+    def _reveal(self, layer: Layer) -> Iterator[None]:
+        layers = self._viewer.layers
+        layer.visible = True
+        yield
+        if layer in layers and not layers.selection:
+            layers.selection.active = layer
 
     def _depth_for(self, name: str) -> int:
         layers, rank = self._viewer.layers, _rank(name, self._layers[name])

@@ -10,6 +10,7 @@ from qtpy.QtCore import QObject, Signal
 from napari_endoscc.gui.canvas import FRAMES, Canvas
 from napari_endoscc.gui.frames import Frames
 from napari_endoscc.gui.jobs import Jobs
+from napari_endoscc.gui.turns import Turns
 
 
 class FrameView(QObject):
@@ -20,8 +21,9 @@ class FrameView(QObject):
     def __init__(self, viewer: Viewer) -> None:
         super().__init__()
         self.viewer = viewer
-        self.canvas = Canvas(viewer)
         self.jobs = Jobs(self.say, self.warn)
+        self.turns = Turns(self.jobs)
+        self.canvas = Canvas(viewer, self.turns)
         self.frames: Frames | None = None
         self.frame = 0
         self.closed = False

@@ -1,5 +1,6 @@
 """The current frame's patches as a Shapes layer. It is only a view: edits go to the study."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,7 @@ class PatchLayer(QObject):
         self._workspace, self._reading = workspace, Reading.of(workspace)
         self.patches: list[Place] = []
         self._marks: list[_Mark] = []
+        self._wanted: list[_Mark] = []
         self._pointed_out: Place | None = None
         workspace.frame_changed.connect(self.refresh)
         workspace.study_edited.connect(self.refresh)
@@ -72,24 +74,47 @@ class PatchLayer(QObject):
                 marks[extra.box] = marks[extra.box]._replace(colour=NEUTRAL)
             elif not extra.opinions:
                 marks[extra.box] = self._mark(extra)._replace(colour=NEUTRAL)
+        self._wanted = list(marks.values())
+        layer = self._workspace.canvas.get(PATCHES)
         if self._workspace.frames is None:
             self._workspace.canvas.remove(PATCHES)
-        elif marks or self._workspace.canvas.get(PATCHES) is not None:
-            self._draw(self.layer(), list(marks.values()))
+        elif layer is None and marks:
+            self.prepare()
+        elif layer is not None and PATCHES not in self._workspace.turns:
+            self._draw(layer, self._wanted)
 
-    def layer(self) -> Shapes:
-        """The layer, made again if the user has deleted it."""
-        layer = self._workspace.canvas.get(PATCHES)
-        if layer is None:
-            # Given no shape to start with, napari spends a second warming up kernels.
-            self._marks = [_Mark(Box(0, 0, 1), NEUTRAL, "")]
-            start, features = [_corners(Box(0, 0, 1))], self._captions(self._marks)
-            layer = Shapes(start, name=PATCHES, features=features, text=_TEXT, opacity=1)
-            self._workspace.canvas.add(layer)
-            # napari's own tools would change the picture and not the study.
-            layer.events.editable.connect(lambda: setattr(layer, "editable", False))
-            layer.editable = False
-            self._draw(layer, [])
+    def prepare(self) -> None:
+        """Have the layer made, also if the user has deleted it."""
+        if self._workspace.canvas.get(PATCHES) is None:
+            self._workspace.turns.add(PATCHES, self._arrive())
+
+    def _arrive(self) -> Iterator[None]:
+        """One caption at a time, since napari is slow to draw a letter for the first time."""
+        captions: set[str] = set()
+        while self._workspace.frames is not None:
+            if (layer := self._workspace.canvas.get(PATCHES)) is None:
+                layer = self._add_layer()
+                yield
+                layer.text.visible, layer.visible = False, True
+                yield
+                layer.text.visible = True
+            else:
+                captions.update([m.caption for m in self._wanted if m.caption not in captions][:1])
+                marks = [mark for mark in self._wanted if mark.caption in captions]
+                self._draw(layer, marks)
+                if marks == self._wanted:
+                    return
+            yield
+
+    def _add_layer(self) -> Shapes:
+        # Given no shape to start with, napari spends a second warming up kernels.
+        self._marks = [_Mark(Box(0, 0, 1), NEUTRAL, "")]
+        start, features = [_corners(Box(0, 0, 1))], self._captions(self._marks)
+        layer = Shapes(start, name=PATCHES, features=features, text=_TEXT, opacity=1, visible=False)
+        self._workspace.canvas.add(layer)
+        # napari's own tools would change the picture and not the study.
+        layer.events.editable.connect(lambda: setattr(layer, "editable", False))
+        layer.editable = False
         return layer
 
     def _mark(self, patch: Place) -> _Mark:

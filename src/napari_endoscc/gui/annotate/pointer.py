@@ -177,7 +177,7 @@ class Pointer:
         self._ground = None
         self._workspace.jobs.cancel(SURVEYING)
         if self._active and (spot := self._reading.spot):
-            self._layer.layer()  # made now, so that the first click is as quick as the rest
+            self._layer.prepare()  # made now, so that the first click is as quick as the rest
             self._workspace.jobs.latest(SURVEYING, self._surveyor(spot), use)
         self._update()
 

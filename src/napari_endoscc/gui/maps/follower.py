@@ -1,6 +1,7 @@
 """Keeping the map layers in step with the slider, the models and τ."""
 
 import time
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -28,7 +29,7 @@ from napari_endoscc.progress import Progress
 if TYPE_CHECKING:
     from napari_endoscc.gui.workspace import Workspace
 
-MAPPING, ADDING = "Mapping the frame", "Adding layers"
+MAPPING = "Mapping the frame"
 SECOND = " (second model)"
 REST_MS = 500
 GAP = 16  # pixels between the two models' frames
@@ -198,24 +199,27 @@ class Maps(QObject):
             drawing = self._drawing(number)
             for kind in KINDS:
                 side.set_visible(kind, kind in self.kinds)
-                if drawing is None or kind not in self.kinds or not drawing.offers(kind):
+                if drawing is None or not self._is_wanted(kind, drawing):
                     side.blank(kind)
                 elif side.layer(kind) is not None:
                     side.draw(kind, drawing)
-                elif not self._workspace.jobs.running(ADDING):
-                    side.draw(kind, drawing)
-                    self._pause()
+                else:
+                    self._workspace.turns.add(f"{kind} {number}", self._add_layer(number, kind))
         self.changed.emit()
 
-    def _pause(self) -> None:
-        """Let the window draw and answer before the next slow step."""
-        self._workspace.jobs.latest(ADDING, lambda _: time.sleep(0.02), self._go_on, unseen=True)
+    def _is_wanted(self, kind: str, drawing: Drawing) -> bool:
+        return kind in self.kinds and drawing.offers(kind)
 
-    def _go_on(self, _: None) -> None:
-        if any(side.advance() for side in self.sides):
-            self._pause()
-        else:
-            self._draw()
+    def _add_layer(self, number: int, kind: str) -> Iterator[None]:
+        side = self.sides[number]
+        while side.layer(kind) is None:  # again, if it was removed while it was being shown
+            drawing = self._drawing(number)
+            if drawing is None or not self._is_wanted(kind, drawing):
+                return
+            side.draw(kind, drawing)
+            yield
+            while side.advance():
+                yield
 
     def _drawing(self, side: int) -> Drawing | None:
         if side >= len(self.shown):

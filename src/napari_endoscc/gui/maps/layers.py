@@ -80,11 +80,7 @@ class MapLayers:
             layer.name = f"{kind}{self._suffix}: {drawing.class_name}"
 
     def advance(self) -> bool:
-        """Take the next step in showing a new layer, if there is one.
-
-        Adding a layer, drawing it first and giving it a colour bar each hold up the window for
-        a tenth of a second, so they take turns.
-        """
+        """Take the next step in showing a new layer, if there is one."""
         if not self._arriving:
             return False
         kind = self._arriving[0]
