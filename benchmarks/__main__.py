@@ -4,7 +4,10 @@ import sys
 
 from benchmarks.harness import run_module
 
-TIMINGS = ("texture", "networks", "live", "reading", "commands", "gui", "large_study")
+TIMINGS = (
+    *("texture", "preparation", "networks", "network_memory", "live", "reading"),
+    *("commands", "audit", "gui", "large_study"),
+)
 
 for name in sys.argv[1:] or TIMINGS:
     seconds, megabytes, table = run_module(f"benchmarks.{name}")
