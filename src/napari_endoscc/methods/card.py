@@ -5,9 +5,11 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from napari_endoscc.imaging.prepare import Modality
+from napari_endoscc.media.recording import MAX_SIDE
 from napari_endoscc.study.settings import PATCH_SIZES
 
 MAX_CLASSES = 64
+_Side = Annotated[int, Field(ge=1, le=MAX_SIDE)]
 
 
 class ModelCard(BaseModel):
@@ -20,10 +22,8 @@ class ModelCard(BaseModel):
     colours: dict[str, Annotated[str, Field(pattern="^#[0-9a-fA-F]{6}$")]]
     modality: Modality
     in_colour: bool
-    patch_size: int | None = Field(
-        ge=PATCH_SIZES[0], le=PATCH_SIZES[-1]
-    )  # None when trained on whole frames
-    resolution: tuple[int, int]  # the commonest height and width of the training images
+    patch_size: int | None = Field(ge=PATCH_SIZES[0], le=PATCH_SIZES[-1])  # None for whole frames
+    resolution: tuple[_Side, _Side]  # the commonest height and width of the training images
     patients: int  # 0 when the data names none
     examples: dict[str, int]
     seed: int

@@ -53,6 +53,10 @@ class Scaler:
     mean: np.ndarray
     spread: np.ndarray
 
+    def __post_init__(self) -> None:
+        if self.columns.ndim != 1:
+            raise ValueError("the columns must be a list")
+
     @classmethod
     def fit(cls, features: np.ndarray, columns: np.ndarray) -> "Scaler":
         chosen = features[:, columns].astype(np.float64)

@@ -74,6 +74,9 @@ def _read(path: Path) -> tuple[ModelCard, Arrays]:
         if int(metadata["version"]) > FORMAT_VERSION:
             raise EndosccError(f"{path} was saved by a newer napari-endoscc. Upgrade to open it.")
         arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    # An empty array can claim any length, and what is computed from it would take that much.
+    if any(max(array.shape, default=0) > array.size + 2**16 for array in arrays.values()):
+        raise ValueError("an array is longer than its content")
     # A flipped bit in a weight would otherwise give wrong results that look right.
     if metadata["sha256"] != _checksum(metadata["card"], arrays):
         raise ValueError("wrong checksum")

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from napari_endoscc.methods.card import MAX_CLASSES
 from napari_endoscc.methods.classifiers.base import Table, squared_distances
 from napari_endoscc.methods.classifiers.coupling import couple, fit_platt, sigmoid
 from napari_endoscc.methods.folds import Split
@@ -25,6 +26,11 @@ class Svm:
     intercepts: np.ndarray  # (class pairs)
     sigmoids: np.ndarray  # (class pairs, 2): slope and offset
     classes: int
+
+    def __post_init__(self) -> None:
+        pairs = self.classes * (self.classes - 1) // 2
+        if self.weights.shape != (len(self.vectors), pairs) or self.classes > MAX_CLASSES:
+            raise ValueError("the weights do not match the classes")
 
     @classmethod
     def fit(cls, table: Table, progress: Progress) -> tuple[Self, np.ndarray]:
