@@ -36,8 +36,13 @@ def write_videos(folder):
 def video_rows(folder, model_file):
     short, long = write_videos(folder)
     model, frames = endoscc.load_model(model_file), list(endoscc.open_recording(short))
-    alone = best_time(lambda: [model.score_frame(frame) for frame in frames], 2) / len(frames)
+
+    def map_alone():
+        return best_time(lambda: [model.score_frame(frame) for frame in frames], 1) / len(frames)
+
+    before = map_alone()
     predict = [command("predict", model_file, clip, "--out", folder) for clip in (short, long)]
+    alone = (before + map_alone()) / 2  # on both sides, since a shared machine's speed drifts
     qc = [command("qc", clip, "--out", folder) for clip in (short, long)]
     with_maps = best_time(lambda: endoscc.predict(model, short, folder, maps=True), 1)
     return [
