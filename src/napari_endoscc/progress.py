@@ -31,6 +31,7 @@ class Progress:
         self._on_update = on_update
         self._on_note = on_note
         self._cancelled = threading.Event()
+        self.notes: list[str] = []  # those that still hold when the job has ended
 
     def cancel(self) -> None:
         self._cancelled.set()
@@ -43,8 +44,10 @@ class Progress:
         self.check()
         self._on_update(Update(stage, done, total, values))
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, lasting: bool = True) -> None:
         """Tell the user something that should stay in view after the stage has passed."""
+        if lasting:
+            self.notes.append(text)
         self._on_note(text)
 
     def track(self, items: Iterable[T], stage: str, total: int) -> Iterator[T]:

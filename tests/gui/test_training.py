@@ -1,5 +1,6 @@
 """The Train step and live mode."""
 
+import json
 import threading
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.train.options_form import OptionsForm
 from napari_endoscc.gui.train.trainer import TRAINING, kept_model_path
+from napari_endoscc.methods.error_rate import tau_for_error
 from napari_endoscc.methods.registry import METHOD_NAMES, method_class
 from napari_endoscc.methods.texture import Texture
 from napari_endoscc.samples.writers import write_nbi_samples
@@ -80,6 +82,7 @@ def test_a_cancelled_or_failed_fit_keeps_the_model(window, manifest, tmp_path, m
     assert panel.curves.series[0].y[:2].tolist() == [1, 0.5]
     (row,) = (row for job, row in window.dock.status.rows.items() if job.name == TRAINING)
     window.click(row.cancel)
+    assert "Training: cancelled" in window.dock.status.message.text()
     window.settle(seconds=10)
     monkeypatch.setattr(Texture, "fit", failing)
     window.click("Train")
@@ -88,6 +91,55 @@ def test_a_cancelled_or_failed_fit_keeps_the_model(window, manifest, tmp_path, m
     assert workspace.model is model
     assert kept_model_path(workspace.study).read_bytes() == kept
     np.testing.assert_equal(model.score_frame(workspace.frames.read(0)).cells.probabilities, before)
+
+
+def test_what_training_warned_of_stays_in_view(window, manifest, tmp_path, monkeypatch):
+    window.workspace.create_study(tmp_path / "study.endoscc")
+    window.drop(manifest)
+    choose_texture(window)
+    fit = Texture.fit
+
+    def warning(self, examples, progress, seed, device):
+        progress.note("About an hour.", lasting=False)
+        progress.note("Too few patients.")
+        window.workspace.jobs.post(lambda: window.workspace.say(""))  # as when a message expires
+        return fit(self, examples, progress, seed, device)
+
+    monkeypatch.setattr(Texture, "fit", warning)
+    window.click("Train")
+    window.settle()
+    trained, warned = window.dock.status.message.text().splitlines()
+    assert (trained[:15], warned) == ("Trained texture", "Too few patients.")
+
+
+def test_an_error_rate_sets_tau_and_the_export_takes_maps(
+    window, manifest, tmp_path, answer_dialog
+):
+    workspace = window.workspace
+    workspace.create_study(tmp_path / "study.endoscc")
+    window.drop(manifest)
+    choose_texture(window)
+    window.click("Train")
+    window.settle()
+    controls = window.step("Inspect").threshold
+    controls.rate.setValue(20)
+    window.click("Set τ")
+    window.settle()
+    expected = tau_for_error(workspace.model, 0.2)
+    assert (workspace.tau, controls.promise.text()) == (expected.tau, expected.message)
+    workspace.set_tau(0.123)
+    assert not controls.promise.isVisible()
+
+    window.step("Data")
+    window.click("Export whole frames with COCO boxes too")
+    window.click("Export the model's maps and overlays too")
+    (out := tmp_path / "out").mkdir()
+    answer_dialog(out)
+    window.click("Export…")
+    window.settle()
+    (coco,) = out.glob("coco/*.json")
+    assert len(json.loads(coco.read_text())["annotations"]) == len(workspace.study.annotations())
+    assert len(list(out.rglob("*.probabilities.tif"))) == 3
 
 
 def test_live_mode_works_offline_and_spares_a_chosen_model(

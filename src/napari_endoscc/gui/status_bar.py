@@ -1,6 +1,7 @@
 """The foot of the dock: each running job with its Cancel button, and the latest messages."""
 
 import time
+from collections.abc import Callable
 
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QProgressBar, QScrollArea, QVBoxLayout, QWidget
@@ -16,12 +17,12 @@ MESSAGE_HEIGHT = 84
 
 
 class JobRow(QWidget):
-    def __init__(self, job: Job, jobs: Jobs) -> None:
+    def __init__(self, job: Job, cancel: Callable[[Job], None]) -> None:
         super().__init__()
         self._job = job
         self.label = Text()
         self.bar = QProgressBar()
-        self.cancel = Button("Cancel", lambda: jobs.cancel(job.name))
+        self.cancel = Button("Cancel", lambda: cancel(job))
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(0)
@@ -79,6 +80,10 @@ class StatusBar(QWidget):
         if text and not any(shown.startswith(WARNING) for shown in self._messages):
             self._expiry.start()
 
+    def _cancel(self, job: Job) -> None:
+        self._jobs.cancel(job.name)
+        self.show_message(f"{job.name}: cancelled.", False)
+
     def _keep_watch(self) -> None:
         if not self._timer.isActive():
             self._timer.start()
@@ -91,7 +96,7 @@ class StatusBar(QWidget):
             ended.deleteLater()
         for job in active:
             if job not in self.rows and now - job.started >= job.shown_after:
-                self.rows[job] = JobRow(job, self._jobs)
+                self.rows[job] = JobRow(job, self._cancel)
                 self._layout.addWidget(self.rows[job])
         for shown in self.rows.values():
             shown.refresh()

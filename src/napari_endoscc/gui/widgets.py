@@ -4,8 +4,9 @@ import html
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtGui import QColor, QIcon, QImage, QPixmap
 from qtpy.QtWidgets import (
     QComboBox,
     QFileDialog,
@@ -20,6 +21,8 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+from napari_endoscc.imaging.prepare import as_rgb
 
 
 class Text(QLabel):
@@ -160,6 +163,12 @@ def swatch(colour: str) -> QIcon:
     pixmap = QPixmap(12, 12)
     pixmap.fill(QColor(colour))
     return QIcon(pixmap)
+
+
+def qt_image(pixels: np.ndarray) -> QImage:
+    """A copy of 8-bit grey or RGB pixels."""
+    rgb = np.ascontiguousarray(as_rgb(pixels))
+    return QImage(rgb.data, *rgb.shape[1::-1], rgb.strides[0], QImage.Format.Format_RGB888).copy()
 
 
 def confirm(parent: QWidget, question: str) -> bool:

@@ -1,17 +1,17 @@
 """What the colours and hatchings of a map mean, and how much of the frame each takes."""
 
 import numpy as np
-from qtpy.QtGui import QColor, QImage, QPixmap
+from qtpy.QtGui import QColor, QPixmap
 from qtpy.QtWidgets import QGridLayout, QLabel, QWidget
 
 from napari_endoscc.gui.maps.layers import STATUS_COLOURS
 from napari_endoscc.gui.maps.pictures import hatching
-from napari_endoscc.gui.widgets import Text
+from napari_endoscc.gui.widgets import Text, qt_image
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.confidence import Scores, Status
 from napari_endoscc.methods.score_map import ScoreMap
 
-SWATCH = (16, 24)
+SWATCH, SWATCH_GREY = (16, 24), 64
 MEANINGS = {
     Status.UNSURE: "unsure",
     Status.UNFAMILIAR: "unfamiliar: unlike the training data",
@@ -80,10 +80,9 @@ class Legend(QWidget):
             label.setText(text)
 
     def _add(self, name: str, colour: str, pattern: np.ndarray) -> None:
-        pixels = np.where(pattern, QColor(colour).rgb(), QColor("#404040").rgb()).astype(np.uint32)
+        pixels = np.where(pattern[..., None], QColor(colour).getRgb()[:3], SWATCH_GREY)
         swatch, line = QLabel(), len(self.shares)
-        image = QImage(pixels.data, *SWATCH[::-1], QImage.Format.Format_RGB32).copy()
-        swatch.setPixmap(QPixmap.fromImage(image))
+        swatch.setPixmap(QPixmap.fromImage(qt_image(pixels.astype(np.uint8))))
         share = self.shares[name] = QLabel()
         share.setFixedSize(share.fontMetrics().horizontalAdvance("100%") + 16, SWATCH[0])
         for column, widget in enumerate((swatch, Text(name), share)):

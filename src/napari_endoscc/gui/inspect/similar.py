@@ -4,13 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from qtpy.QtCore import QSize, QTimer
-from qtpy.QtGui import QIcon, QImage, QPixmap
+from qtpy.QtGui import QIcon, QPixmap
 from qtpy.QtWidgets import QListView, QListWidget, QListWidgetItem
 
 from napari_endoscc.errors import EndosccError
-from napari_endoscc.gui.widgets import Readout, Stack, plain_tip
+from napari_endoscc.gui.widgets import Readout, Stack, plain_tip, qt_image
 from napari_endoscc.gui.workspace import Workspace
-from napari_endoscc.imaging.prepare import as_rgb
 from napari_endoscc.media.fingerprint import fingerprint
 from napari_endoscc.methods.model import Device, Model
 from napari_endoscc.progress import Progress
@@ -108,8 +107,4 @@ def _index(study: Study, model: Model, device: Device, progress: Progress) -> "S
 
 
 def _icon(pixels: np.ndarray) -> QIcon:
-    rgb = as_rgb(pixels)
-    image = QImage(
-        rgb.data, rgb.shape[1], rgb.shape[0], rgb.strides[0], QImage.Format.Format_RGB888
-    )
-    return QIcon(QPixmap.fromImage(image.copy()))
+    return QIcon(QPixmap.fromImage(qt_image(pixels)))

@@ -12,9 +12,9 @@ from qtpy.QtGui import QImage
 from napari_endoscc.cache import BoundedCache
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.review.tiles import Where
+from napari_endoscc.gui.widgets import qt_image
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.imaging.geometry import Box
-from napari_endoscc.imaging.prepare import as_rgb
 from napari_endoscc.media.opening import read_frame
 from napari_endoscc.methods.regions import prepare_image
 from napari_endoscc.progress import Progress
@@ -78,5 +78,4 @@ def _cut(study: Study, key: str, frame: int, boxes: list[Box | None]) -> list[QI
 
 def _thumbnail(pixels: np.ndarray) -> QImage:
     width, height = (max(1, SIDE * side // max(pixels.shape[:2])) for side in pixels.shape[1::-1])
-    small = as_rgb(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA))
-    return QImage(small.data, width, height, 3 * width, QImage.Format.Format_RGB888).copy()
+    return qt_image(cv2.resize(pixels, (width, height), interpolation=cv2.INTER_AREA))

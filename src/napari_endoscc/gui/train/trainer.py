@@ -83,11 +83,13 @@ class Trainer(QObject):
         if update.values:
             self.updated.emit(update)
 
-    def _use_trained(self, model: Model) -> None:
+    def _use_trained(self, result: tuple[Model, list[str]]) -> None:
+        model, notes = result
         self._workspace.jobs.cancel(REFITTING)
         self._workspace.set_model(model, "trained")
         count = sum(model.card.examples.values())
-        self._workspace.say(f"Trained {model.card.method} on {count:,} examples.")
+        for text in (*notes, f"Trained {model.card.method} on {count:,} examples."):
+            self._workspace.say(text)  # alone, the last would clear what training warned of
 
     def _begin_study(self) -> None:
         workspace = self._workspace
@@ -128,13 +130,13 @@ class Trainer(QObject):
             return examples, None, "The first map comes once two classes have a label."
         if len(examples) > MAX_LIVE_EXAMPLES:
             return examples, None, f"Over {MAX_LIVE_EXAMPLES:,} examples: press Train instead."
-        notes: list[str] = []  # they stay in the Train step, rather than come with every click
-        quietly = Progress(lambda at: progress.report(at.stage, at.done, at.total), notes.append)
+        # Its notes stay in the Train step, rather than come with every click.
+        quietly = Progress(lambda at: progress.report(at.stage, at.done, at.total))
         method = self._live_method
         if method.name == DEFAULT_METHOD and not self._finds_weights(progress):
             method = method_class(OFFLINE_METHOD)()
-            notes.append(f"Using {OFFLINE_METHOD}, since {DEFAULT_METHOD} lacks its weights.")
-        return examples, method.fit(examples, quietly, self.seed, device), " ".join(notes)
+            quietly.note(f"Using {OFFLINE_METHOD}, since {DEFAULT_METHOD} lacks its weights.")
+        return examples, method.fit(examples, quietly, self.seed, device), " ".join(quietly.notes)
 
     def _finds_weights(self, progress: Progress) -> bool:
         """Asked once, so that no click waits for a network that is not there."""
@@ -171,7 +173,9 @@ class Trainer(QObject):
             self._refit_if_changed()
 
 
-def _train(study: Study, method: Method, seed: int, device: Device, progress: Progress) -> Model:
+def _train(
+    study: Study, method: Method, seed: int, device: Device, progress: Progress
+) -> tuple[Model, list[str]]:
     examples = study.examples()
     for note in examples.notes:
         progress.note(note)
@@ -181,4 +185,4 @@ def _train(study: Study, method: Method, seed: int, device: Device, progress: Pr
         save_model(model, kept_model_path(study))
     except EndosccError as error:
         progress.note(f"{error} Use Save model to keep this model.")
-    return model
+    return model, progress.notes

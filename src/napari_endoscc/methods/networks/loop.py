@@ -106,7 +106,9 @@ class Trainer:
         if elapsed > _SECONDS_BEFORE_ESTIMATE:
             self._started = None
             minutes = math.ceil(elapsed * self._total / done / 60)
-            self._stream.progress.note(f"Training will take about {minutes} min in all.")
+            self._stream.progress.note(
+                f"Training will take about {minutes} min in all.", lasting=False
+            )
 
 
 def _annealed(position: float) -> float:
