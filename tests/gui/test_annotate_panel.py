@@ -1,8 +1,10 @@
 from itertools import combinations
 
 from curation import CTRL, SHIFT, open_small_study, type_into
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QPointF, Qt
+from qtpy.QtGui import QEnterEvent
 from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication
 
 from napari_endoscc.gui.annotate.patch_layer import PatchLayer
 from napari_endoscc.study.classes import NBI_CLASSES
@@ -132,6 +134,53 @@ def test_fill_frames_ranges_classes_and_counts(window, tmp_path):
     assert captions(window) == ["5 scar"]
 
 
+def test_keys_pressed_while_a_sequence_opens_apply_to_it(window, tmp_path):
+    study, keys = open_small_study(window, tmp_path)
+    window.step("Annotate")
+    for key in "s2wq3f":
+        window.key(key)
+    window.settle()
+    assert [(one.recording, one.label) for one in study.annotations()] == [
+        (keys[2], VESSELS),
+        (keys[0], PLAQUE),
+    ]
+
+    study.recording(keys[2]).path.write_bytes(b"no longer an image")
+    for key in "s4f":
+        window.key(key)
+    window.settle()
+    assert IPCL not in {one.label for one in study.annotations()}
+
+
+def test_labelling_a_sequence_of_stills_keeps_single_frames_labels(window, tmp_path):
+    study, _ = open_small_study(window, tmp_path)
+    window.step("Annotate")
+
+    def labels_after(keys):
+        for key in keys:
+            window.key(key)
+        return [row.label for row in study.examples()]
+
+    assert labels_after("2f1w") == [VESSELS, HEALTHY]
+    assert "still count: 1" in window.messages[-1]
+    assert labels_after("f3w") == [PLAQUE, PLAQUE]
+    assert window.messages[-1] == "Earlier labels replaced: 2."
+
+
+def test_pointing_at_the_frame_ends_typing_a_name(window, tmp_path):
+    study, _ = open_small_study(window, tmp_path)
+    panel = window.step("Annotate")
+    window.main.activateWindow()
+    panel.reader.name.setFocus()
+    window.wait(panel.reader.name.hasFocus)
+    panel.reader.name.selectAll()
+    QTest.keyClicks(panel.reader.name, "second")
+    QApplication.sendEvent(window.canvas, QEnterEvent(QPointF(), QPointF(), QPointF()))
+    QTest.keyClick(QApplication.focusWidget(), "3")
+    window.click_pixel(100, 100)
+    assert [(one.reader, one.label) for one in study.annotations()] == [("second", PLAQUE)]
+
+
 def test_a_blind_second_reader_sees_where_but_not_what(window, tmp_path):
     study, keys = open_small_study(window, tmp_path)
     panel = window.step("Annotate")
@@ -180,7 +229,7 @@ def test_a_range_replaces_the_readers_own_frame_labels_and_whole_points_them_out
     assert frames() == {0: HEALTHY, 1: VESSELS, 2: VESSELS, 3: HEALTHY}
     gone = before - set(study.annotations())
     assert sorted((one.frame, one.label) for one in gone) == [(1, HEALTHY), (2, HEALTHY)]
-    assert window.messages[-1] == "Earlier labels replaced by this range: 2."
+    assert window.messages[-1] == "Earlier labels replaced: 2."
     window.key("w")
     assert frames() == {0: HEALTHY, 1: VESSELS, 2: VESSELS, 3: HEALTHY, 4: VESSELS}
     assert "still count: 2." in window.messages[-1]

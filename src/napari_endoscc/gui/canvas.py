@@ -96,7 +96,12 @@ class Canvas:
         viewer.dims.set_axis_label(FRAME_AXIS, "#")  # napari would clip a longer name
         self.set_frame(index)
         if reframe:
-            viewer.reset_view()
+            self.fit()
+
+    def fit(self) -> None:
+        """Show the whole frame. Maps do not count: they may still have the last frame's size."""
+        frames = [self.get(name) for name in self._layers if name.startswith(FRAMES)]
+        self._viewer.fit_to_view(layers=[layer for layer in frames if layer is not None] or None)
 
     def frame(self) -> int:
         return round(self._viewer.dims.point[FRAME_AXIS])
@@ -153,7 +158,7 @@ class Canvas:
         for layer in self._layers.values():
             self._calibrate(layer)
         self._viewer.canvas.overlays.scale_bar.visible = microns is not None
-        self._viewer.reset_view()
+        self.fit()
 
     def _calibrate(self, layer: Layer) -> None:
         """The affine comes after scale and translate, so those stay in pixels."""

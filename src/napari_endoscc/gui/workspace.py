@@ -55,6 +55,7 @@ class Workspace(FrameView):
         self._refused = False
         self._sequences: list[tuple[Path, ...]] = []  # the files of each
         self._shown: tuple[Path, ...] = ()
+        self._typed_ahead: list[Callable[[], object]] = []
         self._to_add: list[tuple[Path, str | None]] = []
         self.jobs.changed.connect(self._add_waiting_files)
         self.trainer = Trainer(self)
@@ -144,7 +145,10 @@ class Workspace(FrameView):
             self.go_to(index)
             if box is not None:
                 self.canvas.zoom_to(box)
+            for action in typed_ahead:
+                self.when_shown(action)
 
+        typed_ahead = self._typed_ahead = []  # dropped, should this file not open
         path = path.parent.resolve() / path.name
         files = next((files for files in self._sequences if path in files), (path,))
         if self.frames is not None and files == self._shown:
@@ -152,6 +156,13 @@ class Workspace(FrameView):
             arrive(self.frames)
         else:
             self.jobs.latest(OPENING, lambda _: open_sequence(files, path, frame), arrive)
+
+    def when_shown(self, action: Callable[[], object]) -> None:
+        """A key pressed while a file opens is meant for that file, not for the one still shown."""
+        if self.jobs.will_deliver(OPENING):
+            self._typed_ahead.append(action)
+        else:
+            action()
 
     def step(self, by: int) -> None:
         """Move one frame forwards or backwards, going on to the next sequence at either end."""

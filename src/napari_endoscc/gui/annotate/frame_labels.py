@@ -70,54 +70,69 @@ class FrameLabels(QWidget):
             extent = "Recording"
         return f"{extent}: {label.label} ({'settled' if label.verdict else label.reader})"
 
-    def _label(self, first: int, last: int, title: str, *, replacing: bool = False) -> None:
+    def _label(
+        self, new: list[NewAnnotation], title: str, *, replacing: bool = False, kept: int = 0
+    ) -> None:
         """Narrower labels outrank the new one, so they are either replaced or pointed out."""
-        study, label = self._workspace.study, self._reading.label
-        if not (study and label and self._reading.spot):
+        study = self._workspace.study
+        if study is None or not (new or kept):
             return
-        new = self._spans(range(first, last + 1), label)
 
-        def store() -> list[Annotation]:
+        def differing() -> list[Annotation]:
+            return [one for span in new for one in study.contradicting(span)]
+
+        def store() -> int:
             with study.edit(title):
+                replaced = differing() if replacing else []
+                study.delete(one.id for one in replaced)
                 study.add_annotations(new)
-                narrower = [one for span in new for one in study.contradicting(span)]
-                if replacing:
-                    study.delete(one.id for one in narrower)
-            return narrower
+                return len(replaced or differing()) + kept
 
-        count = len(self._workspace.edit(store) or ())
+        count = self._workspace.edit(store)
         if count and replacing:
-            self._workspace.say(f"Earlier labels replaced by this range: {count}.")
+            self._workspace.say(f"Earlier labels replaced: {count}.")
         elif count:
             self._workspace.warn(
                 f"Frame and range labels of another class that still count: {count}. "
                 "To replace them, label a range over them."
             )
 
-    def _spans(self, indices: range, label: str) -> list[NewAnnotation]:
+    def _spans(self, first: int, last: int) -> list[NewAnnotation]:
         """One label for a recording's frames, or one for each still."""
-        study, frames = self._workspace.study, self._workspace.frames
-        assert study and frames is not None
+        study, frames, label = self._workspace.study, self._workspace.frames, self._reading.label
+        if not (study and label and frames and self._reading.spot):
+            return []
         ends: dict[Path, list[int]] = {}
-        for path, frame in map(frames.recording.locate, indices):
+        for path, frame in map(frames.recording.locate, range(first, last + 1)):
             ends.setdefault(path, [frame, frame])[1] = frame
         return [
-            NewAnnotation(entry.id, label, first, last=last)
-            for path, (first, last) in ends.items()
+            NewAnnotation(entry.id, label, start, last=end)
+            for path, (start, end) in ends.items()
             if (entry := study.recording_at(path))
         ]
 
     def _label_frame(self) -> None:
-        self._label(self._workspace.frame, self._workspace.frame, "Label frame")
+        self._label(self._spans(self._workspace.frame, self._workspace.frame), "Label frame")
 
     def _label_sequence(self) -> None:
-        self._label(0, len(self._workspace.frames or ()) - 1, "Label sequence")
+        """A still has one label, so only a class that all stills share counts as the sequence's."""
+        study, title = self._workspace.study, "Label sequence"
+        spans = self._spans(0, len(self._workspace.frames or ()) - 1)
+        if study is None or len(spans) < 2:
+            self._label(spans, title)
+            return
+        differing = [study.contradicting(span) for span in spans]
+        if all(differing) and len({labels[0].label for labels in differing}) == 1:
+            self._label(spans, title, replacing=True)
+        else:
+            free = [span for span, labels in zip(spans, differing, strict=True) if not labels]
+            self._label(free, title, kept=len(spans) - len(free))
 
     def _label_range(self) -> None:
         start, here = self._range_start, self._workspace.frame
         self._range_start = here if start is None else None
         if start is not None:
-            self._label(min(start, here), max(start, here), "Label range", replacing=True)
+            self._label(self._spans(*sorted((start, here))), "Label range", replacing=True)
         self._refresh()
 
     def _forget_range(self) -> None:

@@ -50,6 +50,9 @@ class Keys(QObject):
         if kind == QEvent.Type.Show and watched is self._panel:
             for widget in filter(None, (canvas_of(self._panel), QApplication.focusWidget())):
                 self._follow_focus(None, widget)
+        entered = kind == QEvent.Type.Enter and self._is_typing_here()
+        if entered and (canvas := canvas_of(self._panel)) is not None and watched is canvas:
+            canvas.setFocus()  # or the class's number would be typed into the reader's name
         if kind not in (QEvent.Type.KeyPress, QEvent.Type.ShortcutOverride):
             return False
         action = self._bindings.get(_name(event))
@@ -60,6 +63,10 @@ class Keys(QObject):
         if kind == QEvent.Type.KeyPress:
             action()
         return True
+
+    def _is_typing_here(self) -> bool:
+        focus = self._panel.focusWidget()
+        return isinstance(focus, QLineEdit) and focus.hasFocus() and self._panel.isVisible()
 
     def _follow_focus(self, _: QWidget | None, widget: QWidget | None) -> None:
         if widget is None or isinstance(widget, _FOR_TYPING):

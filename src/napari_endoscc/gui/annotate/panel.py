@@ -74,19 +74,20 @@ class AnnotatePanel(Panel):
 
     def _bindings(self) -> Bindings:
         step = self._workspace.step
-        return {
+        actions: Bindings = {
             **class_keys(self.reading.choose),
             **self.frame_labels.keys,
             **self.undo.keys,
             **dict.fromkeys(("Del", "Backspace"), partial(self._point, Pointer.delete)),
             "M": self._tissue.toggle,
-            "H": self._workspace.viewer.reset_view,
+            "H": self._workspace.canvas.fit,
             "E": partial(self._point, Pointer.relabel),
             **dict.fromkeys(("D", "Right"), partial(step, 1)),
             **dict.fromkeys(("A", "Left"), partial(step, -1)),
             **dict.fromkeys(("S", "PgDown"), partial(self._step_sequence, 1)),
             **dict.fromkeys(("Q", "PgUp"), partial(self._step_sequence, -1)),
         }
+        return {key: partial(self._workspace.when_shown, one) for key, one in actions.items()}
 
     def _point(self, action: Callable[[Pointer], None]) -> None:
         if self.pointer is not None:
