@@ -1,12 +1,15 @@
 """The map layers and the Inspect step, with a model whose answers are known."""
 
 import threading
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
+import tifffile
 from painted_model import BLANK, MARGIN, UNFAMILIAR, PaintedModel, write_frames
 from qtpy.QtCore import Qt
 
+from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.maps.layers import ACTIVATION, CLASSES, PROBABILITY, REJECTION
 from napari_endoscc.gui.maps.pictures import FAINT, INK
 from napari_endoscc.imaging.geometry import Disc
@@ -132,6 +135,20 @@ def test_playing_waits_for_each_frames_map(window, model, tmp_path):
     window.click("Play with map")
     window.click("Pause")
     assert (workspace.frame, workspace.maps.player.playing) == (0, False)
+    window.click("Play with map")
+    workspace.set_blind(True)
+    assert not workspace.maps.player.playing
+
+
+def test_a_smaller_frame_fills_the_view_despite_the_last_map(window, model, tmp_path):
+    window.drop(write_frames(tmp_path / "a.tif", 10))
+    window.settle()
+    zoom = window.viewer.scene.camera.zoom
+    model.score_frame = Mock(side_effect=EndosccError("No map."))
+    tifffile.imwrite(tmp_path / "small.tif", np.full((100, 150), 90, np.uint8))
+    window.drop(tmp_path / "small.tif")
+    window.wait(lambda: window.workspace.frames.shape[1] == 100)
+    assert window.viewer.scene.camera.zoom > 1.7 * zoom
 
 
 def test_the_sequence_gets_a_curve_one_result_and_a_list_of_errors(window, model, tmp_path):

@@ -5,11 +5,14 @@ import threading
 
 import numpy as np
 import pytest
+from painted_model import PaintedModel
 
 from napari_endoscc.errors import EndosccError
+from napari_endoscc.gui.train.card_text import card_text
 from napari_endoscc.gui.train.options_form import OptionsForm
 from napari_endoscc.gui.train.trainer import TRAINING, kept_model_path
 from napari_endoscc.methods.error_rate import tau_for_error
+from napari_endoscc.methods.model import HeldOut
 from napari_endoscc.methods.registry import METHOD_NAMES, method_class
 from napari_endoscc.methods.texture import Texture
 from napari_endoscc.samples.writers import write_nbi_samples
@@ -31,6 +34,15 @@ def choose_texture(window):
 @pytest.mark.parametrize("name", METHOD_NAMES)
 def test_an_untouched_form_gives_the_default_options(qapp, name):
     assert OptionsForm(method_class(name)).build() == method_class(name)()
+
+
+@pytest.mark.parametrize(
+    ("patients", "told"), [(9, "Too few patients"), (10, "healthy: 100% of 10")]
+)
+def test_the_card_gives_a_recall_only_from_enough_patients(patients, told):
+    model, labels = PaintedModel(), np.repeat([0, 1], patients)
+    model.held_out = HeldOut(np.eye(2)[labels], labels, np.arange(len(labels)))
+    assert told in card_text(model)
 
 
 def test_mistakes_get_plain_messages(window, manifest, tmp_path, answer_dialog):
@@ -127,8 +139,9 @@ def test_an_error_rate_sets_tau_and_the_export_takes_maps(
     window.settle()
     expected = tau_for_error(workspace.model, 0.2)
     assert (workspace.tau, controls.promise.text()) == (expected.tau, expected.message)
-    workspace.set_tau(0.123)
-    assert not controls.promise.isVisible()
+    assert expected.tau != 0.9
+    workspace.set_model(workspace.model)
+    assert (workspace.tau, controls.promise.isVisible()) == (0.9, False)
 
     window.step("Data")
     window.click("Export whole frames with COCO boxes too")

@@ -30,7 +30,8 @@ def prepare_process() -> None:
 
 def half_the_cores() -> AbstractContextManager:
     """Limit PyTorch on this thread. Its threads wait for each other, so none may share a core."""
-    if not hasattr(torch := sys.modules.get("torch"), "get_num_threads"):
+    torch = sys.modules.get("torch")
+    if torch is None or not hasattr(torch, "get_num_threads"):  # another job may be importing it
         return nullcontext()
     usual = torch.get_num_threads()  # PyTorch's first call on a thread would undo the limit
     return _openmp().limit(limits=min(usual, max(1, CORES // 2)))

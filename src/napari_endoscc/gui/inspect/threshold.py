@@ -5,6 +5,7 @@ from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QSlider
 
 from napari_endoscc.gui.widgets import Button, Stack, Text, plain_tip, row
 from napari_endoscc.gui.workspace import Workspace
+from napari_endoscc.methods.confidence import DEFAULT_TAU
 from napari_endoscc.methods.error_rate import ErrorThreshold, tau_for_error
 
 STEPS = 100
@@ -19,6 +20,7 @@ class ThresholdControls(Stack):
         self.rate = QDoubleSpinBox(minimum=0.1, maximum=50, decimals=1, value=2, suffix="% wrong")
         self.apply = Button("Set τ", self._ask, "Choose τ from the model's held-out patients.")
         self.promise = Text()
+        self._chosen: float | None = None  # for an error rate
         super().__init__(
             row(QLabel("τ"), self.slider, self.value),
             row(QLabel("or at most"), self.rate, self.apply),
@@ -28,7 +30,14 @@ class ThresholdControls(Stack):
         self.value.setKeyboardTracking(False)
         self.value.valueChanged.connect(workspace.set_tau)
         workspace.tau_changed.connect(self._refresh)
-        workspace.model_changed.connect(self._refresh)
+        workspace.model_changed.connect(self._follow_model)
+        self._refresh()
+
+    def _follow_model(self) -> None:
+        """A low τ that was safe for one model would let another's guesses through."""
+        if self._workspace.tau == self._chosen:
+            self._workspace.set_tau(DEFAULT_TAU)
+        self._chosen = None
         self._refresh()
 
     def _refresh(self) -> None:
@@ -47,6 +56,7 @@ class ThresholdControls(Stack):
         def use(threshold: ErrorThreshold) -> None:
             if workspace.model is model:
                 workspace.set_tau(threshold.tau)
+                self._chosen = threshold.tau
                 self.promise.setText(threshold.message)
                 self.promise.show()
 

@@ -25,7 +25,7 @@ class Timeline(Stack):
         self.result = Text()
         self.analyse = Button("Analyse sequence", self._analyse)
         self.play = Button(PLAY, self._play, "Step through the frames, waiting for each one's map")
-        super().__init__(self.plot, self.result, row(self.play, self.analyse))
+        super().__init__(row(self.play, self.analyse), self.plot, self.result)
         player = self._maps.player
         player.changed.connect(lambda: self.play.setText("Pause" if player.playing else PLAY))
         self.scores: list[Scores] = []  # for each model; the worker fills them frame by frame
@@ -42,6 +42,9 @@ class Timeline(Stack):
 
     def showEvent(self, event: QEvent) -> None:
         self._follow()
+
+    def hideEvent(self, event: QEvent) -> None:
+        self._maps.player.stop()  # Pause goes out of reach
 
     def _follow(self) -> None:
         """Start afresh when the results would be of other frames, models or fields of view."""

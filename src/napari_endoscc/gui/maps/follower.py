@@ -204,22 +204,24 @@ class Maps(QObject):
                 elif side.layer(kind) is not None:
                     side.draw(kind, drawing)
                 else:
-                    self._workspace.turns.add(f"{kind} {number}", self._add_layer(number, kind))
+                    self._workspace.turns.add(side, self._add_layers(number))
         self.changed.emit()
 
     def _is_wanted(self, kind: str, drawing: Drawing) -> bool:
         return kind in self.kinds and drawing.offers(kind)
 
-    def _add_layer(self, number: int, kind: str) -> Iterator[None]:
+    def _add_layers(self, number: int) -> Iterator[None]:
         side = self.sides[number]
-        while side.layer(kind) is None:  # again, if it was removed while it was being shown
-            drawing = self._drawing(number)
-            if drawing is None or not self._is_wanted(kind, drawing):
-                return
-            side.draw(kind, drawing)
+        while self._add_missing_layer(number) or side.advance():
             yield
-            while side.advance():
-                yield
+
+    def _add_missing_layer(self, number: int) -> bool:
+        side, drawing = self.sides[number], self._drawing(number)
+        for kind in KINDS:
+            if drawing and self._is_wanted(kind, drawing) and side.layer(kind) is None:
+                side.draw(kind, drawing)
+                return True
+        return False
 
     def _drawing(self, side: int) -> Drawing | None:
         if side >= len(self.shown):
@@ -238,4 +240,4 @@ class Maps(QObject):
         else:
             canvas.remove(name)
         if was_there != wanted:
-            workspace.viewer.reset_view()
+            canvas.fit()

@@ -83,7 +83,7 @@ class MapLayers:
         """Take the next step in showing a new layer, if there is one."""
         if not self._arriving:
             return False
-        kind = self._arriving[0]
+        kind = self._arriving[-1]  # rejection first, or an unsure map would pass for a result
         layer = self.layer(kind)
         if layer is not None and not layer.visible:
             layer.visible = True
@@ -91,7 +91,7 @@ class MapLayers:
                 return True
         elif layer is not None and kind in SHADED:
             layer.colorbar.visible = True
-        self._arriving.pop(0)
+        self._arriving.pop()
         return True
 
     def hold_colour_bars(self) -> None:

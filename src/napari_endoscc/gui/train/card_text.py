@@ -7,6 +7,8 @@ import numpy as np
 
 from napari_endoscc.methods.model import HeldOut, Model
 
+STEADY_PATIENTS = 10  # in each class. With four, the choice of folds moved a recall from 36 to 88%.
+
 
 def card_text(model: Model) -> str:
     card = model.card
@@ -34,13 +36,15 @@ def card_text(model: Model) -> str:
 
 
 def _held_out_recalls(held_out: HeldOut, classes: tuple[str, ...]) -> Iterator[str]:
+    fewest = min(len(set(held_out.groups[held_out.labels == n])) for n in range(len(classes)))
+    if fewest < STEADY_PATIENTS:
+        yield "Too few patients for a quick figure. Evaluate gives one with its interval."
+        return
     yield "Recall on patients held out while fitting (Evaluate gives an independent figure):"
     predicted = held_out.probabilities.argmax(axis=1)
     for index, name in enumerate(classes):
         right = predicted[held_out.labels == index] == index
-        yield f"  {name}: " + (
-            f"{np.mean(right):.0%} of {len(right):,}" if len(right) else "unknown"
-        )
+        yield f"  {name}: {np.mean(right):.0%} of {len(right):,}"
 
 
 def _evaluation(summary: dict[str, Any]) -> list[str]:
