@@ -127,7 +127,10 @@ class Canvas:
         scale, translate = _placement(grid)
         layer = self.get(name)
         if layer is None or not isinstance(layer, kind) or layer.data.ndim != data.ndim:
-            return self.add(kind(data.copy(), name=name, scale=scale, translate=translate, **style))
+            layer = kind(data.copy(), name=name, scale=scale, translate=translate, **style)
+            for overlay in layer._overlays.values():  # painting tools, which are slow to build
+                overlay.visible = False
+            return self.add(layer)
         if (layer.data.shape, layer.data.dtype) == (data.shape, data.dtype):
             refill(layer, data)
         else:

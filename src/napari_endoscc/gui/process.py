@@ -50,10 +50,7 @@ def warm_up_shapes() -> None:
 
 @cache
 def warm_up_labels() -> None:
-    """Likewise numba, parts of SciPy and vispy's dash patterns, for the first Labels layer."""
-    from vispy.visuals.line.dash_atlas import DashAtlas
-
-    DashAtlas()
+    """Likewise numba and parts of SciPy, for the first Labels layer."""
     Labels(np.zeros((2, 2), np.uint8), colormap={None: "transparent", 1: "red"})
 
 

@@ -212,8 +212,13 @@ class Maps(QObject):
 
     def _add_layers(self, number: int) -> Iterator[None]:
         side = self.sides[number]
-        while self._add_missing_layer(number) or side.advance():
-            yield
+        while True:
+            if self._add_missing_layer(number):
+                yield
+            elif side.arriving:
+                yield from side.reveal_next()
+            else:
+                return
 
     def _add_missing_layer(self, number: int) -> bool:
         side, drawing = self.sides[number], self._drawing(number)

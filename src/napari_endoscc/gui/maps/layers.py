@@ -1,6 +1,6 @@
 """The layers that show one model's map."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,7 +55,8 @@ class Drawing:
 class MapLayers:
     def __init__(self, canvas: Canvas, suffix: str, on_toggle: Callable[[str, bool], None]) -> None:
         self._canvas, self._suffix, self._on_toggle = canvas, suffix, on_toggle
-        self._arriving: list[str] = []
+        self._arriving: list[str] = []  # added, and still hidden
+        self._wanted: dict[str, bool] = {}
         self._held: list[Layer] = []
         self._drawn: set[str] = set()
         self._styled: dict[str, object] = {}
@@ -79,20 +80,25 @@ class MapLayers:
         if kind in SHADED:
             layer.name = f"{kind}{self._suffix}: {drawing.class_name}"
 
-    def advance(self) -> bool:
-        """Take the next step in showing a new layer, if there is one."""
-        if not self._arriving:
-            return False
-        kind = self._arriving[-1]  # rejection first, or an unsure map would pass for a result
+    @property
+    def arriving(self) -> bool:
+        return bool(self._arriving)
+
+    def reveal_next(self) -> Iterator[None]:
+        """Show a new layer in steps. Rejection is first, or unsure maps would pass for results."""
+        kind = self._arriving[-1]
         layer = self.layer(kind)
-        if layer is not None and not layer.visible:
-            layer.visible = True
-            if kind in SHADED:
-                return True
-        elif layer is not None and kind in SHADED:
-            layer.colorbar.visible = True
-        self._arriving.pop()
-        return True
+        bar = layer.colorbar if layer is not None and kind in SHADED else None
+        if bar is not None:
+            bar.visible = True  # builds it, which is as slow as drawing it
+            bar.visible = False
+            yield
+        self._arriving.remove(kind)
+        self.set_visible(kind, self._wanted[kind])
+        yield
+        if bar is not None:
+            bar.visible = True
+            yield
 
     def hold_colour_bars(self) -> None:
         """napari takes as long to draw a colour bar as two maps, so playback goes without."""
@@ -106,8 +112,7 @@ class MapLayers:
             self._held.pop().colorbar.visible = True
 
     def set_visible(self, kind: str, visible: bool) -> None:
-        if not visible and kind in self._arriving:
-            self._arriving.remove(kind)
+        self._wanted[kind] = visible
         layer = self.layer(kind)
         if layer is not None and layer.visible != visible and kind not in self._arriving:
             layer.visible = visible
