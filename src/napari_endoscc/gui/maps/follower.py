@@ -125,6 +125,10 @@ class Maps(QObject):
         disc = workspace.disc_of(frames.recording.locate(index)[0])
         return [MapRequest(model, frames, index, disc) for model in self.models]
 
+    def read_ahead(self) -> None:
+        if (frames := self._workspace.frames) is not None:
+            self._ahead.start(len(frames), may_skip=not self.player.playing)
+
     def left_of(self, side: int) -> int:
         frames = self._workspace.frames
         return side * (frames.shape[2] + GAP) if frames is not None else 0
@@ -165,7 +169,7 @@ class Maps(QObject):
         if not self._workspace.live or len(self.shown) != len(requests):
             self._show(requests, [])
         if rushing:  # this frame will be gone before its map is ready, so get ahead instead
-            self._read_ahead()
+            self.read_ahead()
         else:
             self._ahead.stop()
         work = partial(self._compute, requests, RUSH_SECONDS * rushing)
@@ -183,12 +187,9 @@ class Maps(QObject):
 
     def _finish(self, requests: list[MapRequest], maps: list[ScoreMap]) -> None:
         self._show(requests, maps)
-        if self._ahead.rushing or not self._workspace.live:  # else a click would make them useless
-            self._read_ahead()
-
-    def _read_ahead(self) -> None:
-        if (frames := self._workspace.frames) is not None:
-            self._ahead.start(len(frames))
+        is_moving = self._ahead.rushing or self.player.playing
+        if is_moving or not self._workspace.live:  # else a click would make them useless
+            self.read_ahead()
 
     def _show(self, requests: list[MapRequest], maps: list[ScoreMap]) -> None:
         self.shown = list(zip(requests, maps, strict=False))
@@ -216,7 +217,7 @@ class Maps(QObject):
             if self._add_missing_layer(number):
                 yield
             elif side.arriving:
-                yield from side.reveal_next()
+                yield from side.reveal_next(lambda kind: kind in self.kinds)
             else:
                 return
 

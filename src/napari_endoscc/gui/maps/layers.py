@@ -56,7 +56,6 @@ class MapLayers:
     def __init__(self, canvas: Canvas, suffix: str, on_toggle: Callable[[str, bool], None]) -> None:
         self._canvas, self._suffix, self._on_toggle = canvas, suffix, on_toggle
         self._arriving: list[str] = []  # added, and still hidden
-        self._wanted: dict[str, bool] = {}
         self._held: list[Layer] = []
         self._drawn: set[str] = set()
         self._styled: dict[str, object] = {}
@@ -84,7 +83,7 @@ class MapLayers:
     def arriving(self) -> bool:
         return bool(self._arriving)
 
-    def reveal_next(self) -> Iterator[None]:
+    def reveal_next(self, is_chosen: Callable[[str], bool]) -> Iterator[None]:
         """Show a new layer in steps. Rejection is first, or unsure maps would pass for results."""
         kind = self._arriving[-1]
         layer = self.layer(kind)
@@ -94,7 +93,7 @@ class MapLayers:
             bar.visible = False
             yield
         self._arriving.remove(kind)
-        self.set_visible(kind, self._wanted[kind])
+        self.set_visible(kind, is_chosen(kind))
         yield
         if bar is not None:
             bar.visible = True
@@ -112,7 +111,6 @@ class MapLayers:
             self._held.pop().colorbar.visible = True
 
     def set_visible(self, kind: str, visible: bool) -> None:
-        self._wanted[kind] = visible
         layer = self.layer(kind)
         if layer is not None and layer.visible != visible and kind not in self._arriving:
             layer.visible = visible

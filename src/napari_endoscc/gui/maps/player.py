@@ -35,13 +35,12 @@ class Player(QObject):
             return
         if self._workspace.frame == len(frames) - 1:
             self._workspace.go_to(0)
-        self._due, self._ahead.may_skip = time.monotonic() + _period(), False
-        self._ahead.start(len(frames))
+        self._due = time.monotonic() + _period()
         self._timer.start()
+        self._workspace.maps.read_ahead()
         self.changed.emit()
 
     def stop(self) -> None:
-        self._ahead.may_skip = True
         self._timer.stop()
         self.changed.emit()
 
@@ -53,7 +52,6 @@ class Player(QObject):
         elif now >= self._due and not (workspace.maps.pending or self._ahead.awaits(following)):
             self._due = max(self._due + _period(), now)
             workspace.go_to(following)
-            self._ahead.start(len(frames))
 
 
 def _period() -> float:

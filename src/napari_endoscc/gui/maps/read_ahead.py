@@ -27,7 +27,6 @@ class ReadAhead:
         self._frame, self._moved, self._way, self._speed = 0, 0.0, 1, 0.0
         self._wanted: deque[MapRequest] = deque()
         self._map_seconds = 0.0
-        self.may_skip = True
 
     @property
     def rushing(self) -> bool:
@@ -40,9 +39,9 @@ class ReadAhead:
         self._speed = abs(steps) / pause if pause < RUSH_SECONDS else 0
         self._frame, self._moved = frame, now
 
-    def start(self, frame_count: int) -> None:
+    def start(self, frame_count: int, may_skip: bool) -> None:
         """Begin with the first frame that the slider will not pass before its map is ready."""
-        passed = math.ceil(self._speed * self._map_seconds) if self.may_skip and self.rushing else 0
+        passed = math.ceil(self._speed * self._map_seconds) if may_skip and self.rushing else 0
         lead = min(1 + passed, LONGEST_LEAD)
         ahead = (self._frame + self._way * step for step in range(lead, lead + FRAMES_AHEAD))
         wanted = (request for at in ahead for request in self._requests(at % frame_count))
