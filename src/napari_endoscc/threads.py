@@ -50,13 +50,14 @@ def one_blas_thread() -> Iterator[None]:
         # The limit is the whole process's. A second holder would save 1 and later restore that.
         if _blas_limited.acquire(blocking=False):
             stack.callback(_blas_limited.release)
-            stack.enter_context(_blas().limit(limits=1))
+            stack.enter_context(thread_pools("blas").limit(limits=1))
         yield
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def thread_pools(api: str) -> ThreadpoolController:
+    """The "blas" or "openmp" libraries that are loaded at the first call. Finding them is slow."""
+    return ThreadpoolController().select(user_api=api)
 
 
 def read_ahead(items: Iterable[T], depth: int = 3) -> Iterator[T]:

@@ -1,6 +1,7 @@
 """Models that a stranger has altered while keeping the checksum right."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -11,13 +12,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
+from forging import forge, parts_of
 
 from napari_endoscc import EndosccError, load_model
-from napari_endoscc.methods.model_file import _checksum
 
-MODELS = sorted((Path(__file__).parents[1] / "stored/format-1").glob("*.endoscc-model"))
+TESTS = Path(__file__).parents[1]
+MODELS = sorted((TESTS / "stored/format-1").glob("*.endoscc-model"))
 MEMORY_CAP, SECONDS_CAP = 3 << 30, 20
 ARRAY_CHANGES = [
     lambda array: np.full_like(array, -1, dtype=int),
@@ -40,8 +40,7 @@ CARD_CHANGES = [
 
 
 def forgeries(path, array_trials):
-    with safe_open(path, "numpy") as file:
-        arrays, metadata = load_file(path), file.metadata()
+    arrays, metadata = parts_of(path)
     for change in CARD_CHANGES:
         yield change, arrays, metadata | {"card": json.dumps(json.loads(metadata["card"]) | change)}
     trials = [(name, number) for name in sorted(arrays) for number in range(len(ARRAY_CHANGES))]
@@ -57,11 +56,10 @@ def try_forgeries(folder, array_trials):
     for path in MODELS:
         load_model(path).score_frame(frame)  # compiles the kernels, outside the time limit
         for change, arrays, metadata in forgeries(path, array_trials):
-            checksum = {"sha256": _checksum(metadata["card"], arrays)}
-            save_file(arrays, folder / "forged", metadata | checksum)
+            forged = forge(folder / "forged", arrays, metadata)
             start, outcome = time.process_time(), "scored"
             try:
-                load_model(folder / "forged").score_frame(frame)
+                load_model(forged).score_frame(frame)
             except EndosccError:
                 outcome = "refused"
             except Exception as error:
@@ -71,8 +69,9 @@ def try_forgeries(folder, array_trials):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the memory cap is Linux's")
 def test_a_forged_model_is_refused_or_scores_within_a_cap_on_memory_and_time():
+    env = os.environ | {"PYTHONPATH": str(TESTS)}
     done = subprocess.run(
-        [sys.executable, __file__, "25"], capture_output=True, text=True, timeout=600
+        [sys.executable, __file__, "25"], capture_output=True, text=True, timeout=600, env=env
     )
     assert done.returncode == 0, done.stderr
     assert set(json.loads(done.stdout)) == {"refused", "scored"}

@@ -5,22 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from safetensors import safe_open
-from safetensors.numpy import load_file, save_file
+from forging import forge, parts_of
 
 from napari_endoscc import EndosccError, load_model, save_model
-from napari_endoscc.methods.model_file import _checksum
-
-
-def parts_of(path):
-    with safe_open(path, "numpy") as file:
-        return load_file(path), file.metadata()
-
-
-def forge(path, arrays, metadata):
-    """A file from a stranger who takes care to keep the checksum right."""
-    save_file(arrays, path, metadata | {"sha256": _checksum(metadata["card"], arrays)})
-    return path
 
 
 def test_a_model_names_no_path_and_no_patient(texture_model_file, nbi_manifest):

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import numpy as np
 from napari.layers import Labels, Shapes
-from threadpoolctl import ThreadpoolController
 
-from napari_endoscc.threads import CORES
+from napari_endoscc.threads import CORES, thread_pools
 
 # Drawing gives up Python's lock hundreds of times, and waits this long for a worker each time.
 SWITCH_SECONDS = 0.0002
@@ -34,12 +33,7 @@ def half_the_cores() -> AbstractContextManager:
     if torch is None or not hasattr(torch, "get_num_threads"):  # another job may be importing it
         return nullcontext()
     usual = torch.get_num_threads()  # PyTorch's first call on a thread would undo the limit
-    return _openmp().limit(limits=min(usual, max(1, CORES // 2)))
-
-
-@cache
-def _openmp() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="openmp")
+    return thread_pools("openmp").limit(limits=min(usual, max(1, CORES // 2)))
 
 
 @cache
