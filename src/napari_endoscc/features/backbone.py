@@ -8,11 +8,12 @@ from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch.nn import functional
 
-from napari_endoscc.features.device import choose_device, compute_dtype, to_device
+from napari_endoscc.features.device import choose_device, compute_dtype, memory_explained, to_device
 from napari_endoscc.features.fused import Activation, FusedConvolution, can_fuse
 from napari_endoscc.features.weights import find_weights, load_weights
 from napari_endoscc.progress import Progress
@@ -34,7 +35,8 @@ def load_backbone(device: str, progress: Progress) -> "Backbone":
 
 @lru_cache(maxsize=2)
 def _shared(source: Path, device: torch.device, dtype: torch.dtype) -> "Backbone":
-    return Backbone(load_weights(WEIGHTS, Progress()), source, device, dtype)
+    with memory_explained(device):
+        return Backbone(load_weights(WEIGHTS, Progress()), source, device, dtype)
 
 
 class Backbone:
@@ -49,7 +51,7 @@ class Backbone:
     ) -> None:
         self.identity = (source, device.type, str(dtype))  # what its results depend on
         self._device, self._dtype = device, dtype
-        self._mean, self._spread = torch.tensor([_MEAN, _SPREAD], device=device)
+        self._mean_and_spread = torch.tensor([_MEAN, _SPREAD], device=device)
         self._layers = {
             name: _convolution(name, weight.to(device, dtype), bias.to(device, dtype))
             for name, weight, bias in _folded_layers(state)
@@ -59,11 +61,12 @@ class Backbone:
     def means(self, images: np.ndarray) -> np.ndarray:
         """Each image's mean of every channel."""
         size = max(1, _BATCH_PIXELS // (images.shape[1] * images.shape[2]))
-        batches = [
-            torch.cat([tap.mean((2, 3), dtype=torch.float32) for tap in self._taps(batch)], dim=1)
-            for batch in np.split(images, range(size, len(images), size))
-        ]
-        return torch.cat(batches).cpu().numpy()
+        with memory_explained(self._device):
+            batches = [
+                torch.cat([tap.mean((2, 3), dtype=torch.float32) for tap in self._taps(batch)], 1)
+                for batch in np.split(images, range(size, len(images), size))
+            ]
+            return torch.cat(batches).cpu().numpy()
 
     @torch.inference_mode()
     def cells(self, image: np.ndarray, side: int) -> np.ndarray:
@@ -72,13 +75,16 @@ class Backbone:
         Strided convolutions put each cell half a stride up and left of its place, and the
         opposite way when the image is upside down. The mean of the two is centred.
         """
-        taps = self._taps(np.stack([image, image[::-1, ::-1]]))
-        cells = [functional.adaptive_avg_pool2d(tap.float().cpu(), side) for tap in taps]
+        taps = self._taps(np.stack([image, cv2.flip(image, -1)]))
+        with memory_explained(self._device):
+            cells = [functional.adaptive_avg_pool2d(tap.float().cpu(), side) for tap in taps]
         upright, inverted = torch.cat(cells, dim=1).permute(0, 2, 3, 1)
         return ((upright + inverted.flip(0, 1)) / 2).numpy()
 
     def _taps(self, images: np.ndarray) -> Iterator[torch.Tensor]:
-        x = (to_device(images, self._device) - self._mean) / self._spread
+        # Along whole rows, since broadcasting over three channels is seven times slower.
+        mean, spread = self._mean_and_spread.repeat(1, images.shape[2])
+        x = (to_device(images, self._device).flatten(2) - mean).div_(spread).view(images.shape)
         layers = self._layers
         x = layers["stem"](x.to(self._dtype).permute(0, 3, 1, 2))
         for block in _BLOCKS:

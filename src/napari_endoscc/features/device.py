@@ -1,6 +1,8 @@
 """Where networks run, and at what precision. Importing this module imports torch."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -58,3 +60,16 @@ def to_device(array: np.ndarray, device: torch.device) -> torch.Tensor:
 def is_out_of_memory(error: RuntimeError) -> bool:
     """MPS and some CUDA libraries raise a plain RuntimeError for it."""
     return isinstance(error, torch.OutOfMemoryError) or "out of memory" in str(error)
+
+
+@contextmanager
+def memory_explained(device: torch.device) -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        if not is_out_of_memory(error):
+            raise
+        raise EndosccError(
+            f"The {device.type} device is out of memory. Close other programs that use it, "
+            "or choose the cpu device."
+        ) from error

@@ -138,7 +138,7 @@ def _blank_cells(backbone: "Backbone") -> np.ndarray:
 
 def _structure(image: np.ndarray) -> np.ndarray:
     """Without tint, shading, contrast and grain, which tell patients apart more than classes."""
-    grey = cv2.GaussianBlur(image.mean(axis=2), (0, 0), 0.8)
+    grey = cv2.GaussianBlur((image[..., 0] + image[..., 1] + image[..., 2]) / 3, (0, 0), 0.8)
     small = _resized(grey, (len(grey) // 4, len(grey) // 4))
     light = cv2.resize(cv2.GaussianBlur(small, (0, 0), len(small) / 8), grey.shape)
     relative = (grey - light) / (light + 13)  # the offsets keep dark or flat noise from blowing up

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 
 from napari_endoscc.errors import EndosccError
+from napari_endoscc.features.device import memory_explained
 from napari_endoscc.methods.familiarity import Gate
 from napari_endoscc.methods.model import HeldOut
 from napari_endoscc.methods.networks.layers import Network, frozen
@@ -15,7 +16,6 @@ from napari_endoscc.methods.networks.loop import Trainer
 from napari_endoscc.methods.networks.schedule import Plan, Schedule
 from napari_endoscc.methods.networks.scoring import (
     NetworkModel,
-    memory_explained,
     pool_cells,
     read_cells,
 )

@@ -1,14 +1,12 @@
 """Running a trained network, and the model that both methods return."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from napari_endoscc.errors import EndosccError
-from napari_endoscc.features.device import is_out_of_memory, to_device
+from napari_endoscc.features.device import memory_explained, to_device
 from napari_endoscc.imaging.prepare import Prepared
 from napari_endoscc.methods.classifiers.base import softmax
 from napari_endoscc.methods.confidence import Scores
@@ -43,19 +41,6 @@ def read(network: Network, images: np.ndarray, masks: np.ndarray) -> Reading:
 
 def probabilities_of(logits: np.ndarray) -> np.ndarray:
     return softmax(logits.astype(np.float64))
-
-
-@contextmanager
-def memory_explained(device: torch.device) -> Iterator[None]:
-    try:
-        yield
-    except RuntimeError as error:
-        if not is_out_of_memory(error):
-            raise
-        raise EndosccError(
-            f"The {device.type} device is out of memory. Close other programs that use it, "
-            "or choose the cpu device."
-        ) from error
 
 
 class NetworkModel(Model):
