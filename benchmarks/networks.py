@@ -34,21 +34,23 @@ def side_by_side(work, ours, baseline, rounds, repeats):
     return Row(work, *map(min, zip(*times, strict=True)))
 
 
-def map_row(name, baseline, examples):
-    model = parse_method(f"{name}:epochs=3").fit(examples, Progress(), device="cpu")
+def map_row(name, baseline, examples, device):
+    model = parse_method(f"{name}:epochs=3").fit(examples, Progress(), device=device.type)
+    baseline.to(device)
     raw = read_frame(examples[0].path, 0)
     work = f"`{name}`, raw 576-pixel frame to map"
     return side_by_side(work, lambda: model.score_frame(raw), lambda: baseline.map(raw), 4, 4)
 
 
-def epoch_row(text, baseline, examples):
+def epoch_row(text, baseline, examples, device):
     """The same frames, batch size and learning layers on both sides, reading included."""
     method = parse_method(text)
     examples, card = begin_training(method, examples, seed=0)
     network = method.network(channels=1, classes=2)
     network.initialise(0, Progress())
     plan = Plan(examples, False, method.schedule(), seed=0)
-    trainer = Trainer(network, Stream(examples, method.cutter(card), Progress()), plan, CPU)
+    trainer = Trainer(network, Stream(examples, method.cutter(card), Progress()), plan, device)
+    baseline.to(device)
     optimiser = torch.optim.Adam([p for p in baseline.parameters() if p.requires_grad], 1e-4)
 
     def plain_epoch():
@@ -60,7 +62,7 @@ def epoch_row(text, baseline, examples):
     return side_by_side(work, lambda: trainer.epoch(rows, 0, 1), plain_epoch, 2, 1)
 
 
-def measure():
+def measure(device):
     with tempfile.TemporaryDirectory() as folder:
         examples = load_examples(
             write_cle_samples(
@@ -69,18 +71,20 @@ def measure():
         )
         half = examples.subset(range(0, len(examples), 2))
         return [
-            map_row("ppf", plain.PatchFusion(), examples),
-            map_row("inception-cam", plain.InceptionCam(), examples),
-            epoch_row("ppf", plain.PatchFusion(), examples),
-            epoch_row("inception-cam", plain.InceptionCam(), examples),
-            epoch_row("inception-cam:preset=paper", plain.InceptionCam(fine_tune=True), half),
+            map_row("ppf", plain.PatchFusion(), examples, device),
+            map_row("inception-cam", plain.InceptionCam(), examples, device),
+            epoch_row("ppf", plain.PatchFusion(), examples, device),
+            epoch_row("inception-cam", plain.InceptionCam(), examples, device),
+            epoch_row(
+                "inception-cam:preset=paper", plain.InceptionCam(fine_tune=True), half, device
+            ),
         ]
 
 
 def main():
     capability = torch.backends.cpu.get_cpu_capability()
     print(f"{capability}, {compute_dtype(CPU)}, {torch.get_num_threads()} threads")
-    print_rows(measure())
+    print_rows(measure(CPU))
 
 
 if __name__ == "__main__":

@@ -29,6 +29,10 @@ def extrapolated(raw, size, angle=0):
     return cv2.resize(image, (size, size), interpolation=cv2.INTER_AREA).astype(np.float32)
 
 
+def device_of(network):
+    return next(network.parameters()).device
+
+
 class PatchFusion(nn.Sequential):
     def __init__(self):
         super().__init__(
@@ -45,7 +49,8 @@ class PatchFusion(nn.Sequential):
     @torch.no_grad()
     def map(self, raw):
         total, count = np.zeros((6, 6, 2)), np.zeros((6, 6, 1))
-        for (y, x), result in zip(CORNERS, self(self.images(raw)).softmax(1).numpy(), strict=True):
+        results = self(self.images(raw).to(device_of(self))).softmax(1).cpu().numpy()
+        for (y, x), result in zip(CORNERS, results, strict=True):
             tiles = np.s_[y // 40 : y // 40 + 2, x // 40 : x // 40 + 2]
             total[tiles] += result
             count[tiles] += 1
@@ -68,16 +73,17 @@ class InceptionCam(nn.Module):
 
     @torch.no_grad()
     def map(self, raw):
-        cells = self.added(self.stem(self.images(raw)))
-        return self.dense(cells.permute(0, 2, 3, 1)).softmax(-1).numpy()
+        cells = self.added(self.stem(self.images(raw).to(device_of(self))))
+        return self.dense(cells.permute(0, 2, 3, 1)).softmax(-1).cpu().numpy()
 
 
 def train_epoch(network, optimiser, frames, labels, batch_size):
     rng = np.random.default_rng(0)
     parts = [network.images(raw, int(rng.integers(360))) for raw in frames]
-    images = torch.cat(parts)
-    targets = torch.from_numpy(labels).repeat_interleave(len(parts[0]))
+    images = torch.cat(parts).to(device_of(network))
+    targets = torch.from_numpy(labels).repeat_interleave(len(parts[0])).to(images.device)
     for batch in torch.randperm(len(images)).split(batch_size):
         optimiser.zero_grad()
         nn.functional.cross_entropy(network(images[batch]), targets[batch]).backward()
         optimiser.step()
+    next(network.parameters()).cpu()  # waits until a GPU has finished

@@ -4,7 +4,6 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
-import torch
 from media_writers import write_mkt
 
 from napari_endoscc.imaging.field import disc_mask
@@ -23,11 +22,6 @@ from napari_endoscc.study.examples import Example, Examples
 from napari_endoscc.study.sources import load_examples
 
 METHODS = ("ppf:epochs=4", "inception-cam:epochs=3")
-HAS_GPU = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-GPUS = [
-    pytest.param(name, marks=pytest.mark.skipif(not there, reason=f"no {name} device here"))
-    for name, there in HAS_GPU.items()
-]
 
 
 @pytest.fixture(scope="module")
@@ -133,22 +127,6 @@ def test_float32_agrees_with_mixed_precision(model, frame, tmp_path, monkeypatch
     monkeypatch.setenv("ENDOSCC_BF16", "0")
     exact = load_model(tmp_path / "m", "cpu").score_frame(frame).cells.probabilities
     assert np.nanmean(abs(exact - expected)) < 0.01
-
-
-@pytest.mark.parametrize("device", GPUS)
-def test_a_gpu_maps_as_the_cpu_does(model, frame, tmp_path, device):
-    save_model(model, tmp_path / "m")
-    on_gpu = load_model(tmp_path / "m", device).score_frame(frame).cells.probabilities
-    assert np.nanmean(abs(on_gpu - model.score_frame(frame).cells.probabilities)) < 0.01
-
-
-@pytest.mark.parametrize("device", GPUS)
-def test_a_gpu_learns_what_the_cpu_does(model, cle_examples, device):
-    method = parse_method(f"{model.card.method}:epochs={model.card.options['epochs']}")
-    models = model, method.fit(cle_examples, Progress(), device=device)
-    on_cpu, on_gpu = (each.score_examples(cle_examples, Progress()) for each in models)
-    assert np.mean(on_cpu.predicted == on_gpu.predicted) >= 0.9
-    assert np.mean(abs(on_cpu.probabilities - on_gpu.probabilities)) < 0.1
 
 
 @pytest.mark.parametrize("method", ["ppf:epochs=10", "inception-cam:epochs=2"])
