@@ -5,8 +5,8 @@ import sys
 from benchmarks.harness import run_module
 
 TIMINGS = (
-    *("texture", "preparation", "networks", "network_memory", "live", "reading"),
-    *("commands", "audit", "gui", "large_study"),
+    *("texture", "preparation", "networks", "gpu", "network_memory", "live", "reading"),
+    *("commands", "audit", "gui", "stalls", "large_study"),
 )
 
 for name in sys.argv[1:] or TIMINGS:

@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 from functools import partial
 
-from benchmarks.gui import Driver, measure_apart
+from benchmarks.driver import Driver, measure_apart
 from benchmarks.harness import Row, print_rows
 
 RECORDINGS, FRAMES, PATCHES = 1000, 10, 10

@@ -55,6 +55,7 @@ def test_layers_stay_on_their_pixels_under_a_scale_bar(window, tmp_path, microns
     cells = np.zeros((2, 3, 4), np.uint8)
     cells[1, 2] = 255
     canvas.show_image("Map", cells, Grid((10, 20), (30, 30), (50, 50), (2, 3)))
+    window.settle()
 
     # The last cell's tile covers rows 50 to 79 and columns 90 to 119.
     inside, outside = [(50, 90), (79, 119)], [(49, 90), (50, 89), (80, 119), (79, 120)]

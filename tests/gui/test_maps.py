@@ -10,8 +10,11 @@ from painted_model import BLANK, MARGIN, UNFAMILIAR, PaintedModel, write_frames
 from qtpy.QtCore import Qt
 
 from napari_endoscc.errors import EndosccError
+from napari_endoscc.gui.maps.colour_bars import MARGIN as BAR_MARGIN
+from napari_endoscc.gui.maps.colour_bars import STRIP, WIDTH
 from napari_endoscc.gui.maps.layers import ACTIVATION, CLASSES, PROBABILITY, REJECTION
 from napari_endoscc.gui.maps.pictures import FAINT, INK
+from napari_endoscc.gui.maps.playback import WAITING
 from napari_endoscc.imaging.geometry import Disc
 from napari_endoscc.methods.confidence import Status
 from napari_endoscc.study.records import NewAnnotation
@@ -40,7 +43,6 @@ def test_layers_show_each_kind_of_result_and_follow_tau_at_once(window, model, t
     assert np.isnan(probability[:, :MARGIN]).all()
     assert probability[0, [MARGIN, 49, 50, 100]] == pytest.approx([1, 1, 0, 0.9])
     assert data(window, ACTIVATION)[0, [49, 50]].tolist() == [4, -4]
-    window.wait(lambda: window.workspace.maps.sides[0].layer(PROBABILITY).colorbar.visible)
     assert window.colours_at((100, MARGIN - 1)) == [(200, 200, 200)]  # nothing over the frame
     assert data(window, CLASSES)[0, 25::50].tolist() == [2, 1, 2 + FAINT, 0, 0, 1]
     assert set(np.unique(data(window, CLASSES))) == {0, 1, 2, 2 + FAINT, INK}
@@ -83,11 +85,6 @@ def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, mode
     assert data(window, PROBABILITY)[0, 50] == pytest.approx(0.1)
     window.settle()
 
-    colour_bar = workspace.maps.sides[0].layer(PROBABILITY).colorbar
-    while colour_bar.visible:  # it goes only while frames rush past
-        workspace.go_to(1 - workspace.frame)
-    window.wait(lambda: colour_bar.visible)
-
     model.may_run.clear()
     calls = model.calls
     workspace.go_to(20)
@@ -114,30 +111,93 @@ def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, mode
     assert data(window, PROBABILITY)[0, 50] == pytest.approx(0.95)
 
 
-def test_playing_waits_for_each_frames_map(window, model, tmp_path):
+def test_the_colour_bars_follow_their_layers(window, model, tmp_path):
+    def ends():
+        picture = bars.grab().toImage()
+        y = bars.fontMetrics().height() + STRIP // 2
+        return [picture.pixelColor(x, y).name() for x in (BAR_MARGIN, BAR_MARGIN + WIDTH - 1)]
+
+    window.drop(write_frames(tmp_path / "a.tif", 100))
+    window.step("Inspect")
+    window.settle()
+    bars, layer = window.workspace.maps.colour_bars, window.viewer.layers["Probability: carcinoma"]
+    assert ends() == ["#440154", "#fde725"]  # viridis
+    layer.colormap = "gray"
+    assert ends() == ["#000000", "#ffffff"]
+    one_bar = bars.height()
+    window.click(ACTIVATION)
+    window.settle()
+    assert bars.height() == 2 * one_bar
+    layer.visible = False
+    assert ends() == ["#2166ac", "#b2182b"]
+    window.workspace.set_blind(True)
+    assert not bars.isVisible()
+
+
+def test_a_map_layer_has_controls_once_it_is_selected(window, model, tmp_path):
+    window.drop(write_frames(tmp_path / "a.tif", 100))
+    window.settle()
+    layer = window.viewer.layers.selection.active = window.viewer.layers[REJECTION]
+    assert window.viewer.window._qt_viewer.controls.currentWidget().layer is layer
+
+
+def start_playing(window, fps):
+    sliders = window.viewer.window._qt_viewer.dims
+    slider = sliders.slider_widgets[0]
+    slider.fps, slider.loop_mode = fps, "loop"
+    window.qtbot.mouseClick(slider.play_button, Qt.MouseButton.LeftButton)
+    return sliders
+
+
+@pytest.mark.parametrize(("fps", "start"), [(20, 0), (-20, 11)])
+def test_playing_waits_for_each_frames_map(window, model, tmp_path, fps, start):
     workspace, levels = window.workspace, range(10, 130, 10)
     window.drop(write_frames(tmp_path / "a.tif", *levels))
-    window.step("Inspect")
+    window.settle()
+    workspace.go_to(start)
     window.settle()
     slow = PaintedModel(inverted=True)
     slow.may_run.clear()
     workspace.set_model(slow)
-    seen = []
-    workspace.frame_changed.connect(lambda: seen.append(data(window, PROBABILITY)[0, 50]))
+    seen = {}
+    workspace.frame_changed.connect(
+        lambda: seen.setdefault(workspace.frame, data(window, PROBABILITY)[0, 50])
+    )
 
-    window.click("Play with map")
-    window.qtbot.wait(300)
-    assert workspace.frame == 0
+    sliders = start_playing(window, fps)
+    window.wait(lambda: WAITING in window.messages)
+    assert workspace.frame == start
     slow.may_run.set()
-    window.wait(lambda: not workspace.maps.player.playing)
+    window.wait(lambda: len(seen) == len(levels))
+    sliders.stop()
 
-    assert seen == pytest.approx([1 - level / 200 for level in levels[1:]])
-    window.click("Play with map")
-    window.click("Pause")
-    assert (workspace.frame, workspace.maps.player.playing) == (0, False)
-    window.click("Play with map")
-    workspace.set_blind(True)
-    assert not workspace.maps.player.playing
+    assert [seen[frame] for frame in range(12)] == pytest.approx([1 - at / 200 for at in levels])
+
+
+def test_playing_goes_on_past_frames_that_get_no_map(window, model, tmp_path):
+    model.score_frame = Mock(side_effect=EndosccError("No map."))
+    window.drop(write_frames(tmp_path / "a.tif", 10, 20, 30, 40))
+    window.settle()
+    seen = set()
+    window.workspace.frame_changed.connect(lambda: seen.add(window.workspace.frame))
+    sliders = start_playing(window, 20)
+    window.wait(lambda: len(seen) == 4)
+    sliders.stop()
+
+
+@pytest.mark.parametrize("cause", ["hidden", "closed"])
+def test_playing_waits_for_no_map_that_is_not_on_show(window, model, tmp_path, cause):
+    window.drop(write_frames(tmp_path / "a.tif", *range(10, 200, 10)))
+    window.settle()
+    model.may_run.clear()
+    if cause == "closed":
+        window.viewer.window.remove_dock_widget(window.dock)
+    for layer in window.viewer.layers[1:]:
+        layer.visible = False
+    sliders = start_playing(window, 20)
+    window.wait(lambda: window.viewer.dims.current_step[0] > 10, seconds=20)
+    sliders.stop()
+    model.may_run.set()
 
 
 def test_a_smaller_frame_fills_the_view_despite_the_last_map(window, model, tmp_path):
@@ -186,4 +246,5 @@ def test_the_sequence_gets_a_curve_one_result_and_a_list_of_errors(window, model
     assert "x 60, y 100: carcinoma" in panel.under_cursor.text()
     assert len(timeline.plot.series) == 3
     window.click("Remove")
+    window.settle()
     assert not [layer for layer in window.viewer.layers if "second" in layer.name]

@@ -188,12 +188,13 @@ def test_nbi_layers_follow_the_frame_without_a_study(window, tmp_path):
     assert "study" in panel.exclusion.exclude.missing
 
     workspace.go_to(2)
-    assert not canvas.get("Diffusion").visible
+    assert canvas.get("Diffusion").opacity == 0
     window.viewer.layers.remove(canvas.get("Vessel mask"))
     window.settle()
     assert "no field of view" in panel.frame_text.text()
     assert not panel.layers.boxes["Vessel mask"].isChecked()
     assert canvas.get("Vessel mask") is None
+    assert [canvas.get(name).opacity for name in ("Diffusion", "Specular mask")] == [1, 0.8]
 
 
 def test_measuring_that_was_cancelled_goes_on_and_a_missing_file_stops_nothing(

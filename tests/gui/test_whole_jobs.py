@@ -152,6 +152,8 @@ def test_twenty_clicks_in_live_mode_give_a_map(open_window, tmp_path, answer_dia
     assert (superpixels == sample.labels)[superpixels > 0].mean() > 0.7
     assert f"leukoplakia: {(superpixels == 3).sum():,} pixels" in inspect.superpixels.areas.text()
     window.workspace.set_blind(True)
+    assert {one.name for one in window.viewer.layers if one.opacity} == {"Frames", "Patches"}
+    window.settle()
     assert {one.name for one in window.viewer.layers} == {"Frames", "Patches"}
 
 

@@ -8,6 +8,14 @@ from napari import Viewer
 from napari.layers import Image, Labels, Layer
 
 from napari_endoscc.gui.frames import Frames
+from napari_endoscc.gui.internals import (
+    build_controls,
+    hide_tools,
+    insert_lightly,
+    learn_letters,
+    redraw_pixels,
+    set_opacity,
+)
 from napari_endoscc.gui.turns import Turns
 from napari_endoscc.imaging.geometry import Box
 from napari_endoscc.imaging.grid import Grid
@@ -23,8 +31,10 @@ class Canvas:
     def __init__(self, viewer: Viewer, turns: Turns) -> None:
         self._viewer, self._turns = viewer, turns
         self._layers: dict[str, Layer] = {}
-        self._withheld: set[str] = set()
+        self._leaving: dict[str, Layer] = {}
+        self._withheld: dict[str, float] = {}  # with the opacity that each had
         self._microns: float | None = None
+        self._expect_frames()
 
     def get(self, name: str) -> Layer | None:
         layer = self._layers.get(name)
@@ -32,39 +42,39 @@ class Canvas:
 
     def add(self, layer: Layer) -> Layer:
         """Add a layer, keeping the selection. Pictures go beneath shapes and points."""
-        self.remove(layer.name)
+        self._remove_now(layer.name)
         self._layers[layer.name] = layer
         self._calibrate(layer)
-        layers = self._viewer.layers
-        layers._activate_on_insert = False  # selecting it and back doubles the cost
-        layers.insert(self._depth_for(layer.name), layer)
-        layers._activate_on_insert = True
+        insert_lightly(self._viewer, self._depth_for(layer.name), layer)
         return layer
 
     def adopt(self, name: str, layer: Layer) -> None:
         """Take over a layer that is already in the viewer, and move it beneath the others."""
-        self.remove(name)
+        self._remove_now(name)
         self._layers[name] = layer
         self._calibrate(layer)
         self._viewer.layers.move(self._viewer.layers.index(layer), 0)
 
     def remove(self, name: str) -> None:
-        layer = self.get(name)
-        self._layers.pop(name, None)
-        self._withheld.discard(name)
-        if layer is not None:
-            self._viewer.layers.remove(layer)
+        """Clear a layer from view at once, and take it out in its turn."""
+        if name == FRAMES:
+            self._remove_now(name)
+            self._turns.add("leaving", self._see_off())
+        elif (layer := self.get(name)) is not None:
+            self._leaving[name] = self._layers.pop(name)
+            set_opacity(layer, 0)
+            self._turns.add("leaving", self._see_off())
 
     def remove_all_but_frames(self) -> None:
-        for name in self._layers.keys() - {FRAMES}:
-            self.remove(name)
+        for name in (self._layers | self._leaving).keys() - {FRAMES}:
+            self._remove_now(name)
 
     def withhold(self, name: str) -> None:
         """Hide a layer that belongs to another frame, until it is next shown."""
         layer = self.get(name)
-        if layer is not None and layer.visible:
-            layer.visible = False
-            self._withheld.add(name)
+        if layer is not None and name not in self._withheld:
+            self._withheld[name] = layer.opacity
+            set_opacity(layer, 0)
 
     def show_image(
         self, name: str, data: np.ndarray, grid: Grid | None = None, **style: Any
@@ -84,6 +94,13 @@ class Canvas:
         layer.editable = False
         return layer
 
+    def refill(self, layer: Layer, data: np.ndarray) -> None:
+        """Change pixels in place: assigning `data` has napari measure every layer anew."""
+        bits = f"u{data.itemsize}"  # compared as bits, so that NaN equals NaN
+        if not np.array_equal(layer.data.view(bits), data.view(bits)):
+            layer.data[...] = data
+            redraw_pixels(self._viewer, layer)
+
     def show_frames(self, frames: Frames, index: int) -> None:
         viewer, layer, rgb = self._viewer, self.get(FRAMES), frames.ndim == 4
         reframe = layer is None or layer.data.shape[1:] != frames.shape[1:]
@@ -92,7 +109,7 @@ class Canvas:
             layer.data = frames
         else:
             layer = self.add(Image(frames, name=FRAMES, visible=False, **frames_style(frames)))
-            self._turns.add(layer, self._reveal(layer))
+            self._turns.add(layer, self._present(layer))
         viewer.dims.set_axis_label(FRAME_AXIS, "#")  # napari would clip a longer name
         self.set_frame(index)
         if reframe:
@@ -127,41 +144,80 @@ class Canvas:
         scale, translate = _placement(grid)
         layer = self.get(name)
         if layer is None or not isinstance(layer, kind) or layer.data.ndim != data.ndim:
-            layer = kind(data.copy(), name=name, scale=scale, translate=translate, **style)
-            for overlay in layer._overlays.values():  # painting tools, which are slow to build
-                overlay.visible = False
+            placed = {"name": name, "scale": scale, "translate": translate, "visible": False}
+            layer = kind(data.copy(), **style | placed)
+            hide_tools(layer)
+            self._turns.add(layer, _reveal(layer) if style.get("visible", True) else iter(()))
             return self.add(layer)
         if (layer.data.shape, layer.data.dtype) == (data.shape, data.dtype):
-            refill(layer, data)
+            self.refill(layer, data)
         else:
             layer.data = data.copy()
         if (tuple(layer.scale), tuple(layer.translate)) != (scale, translate):
             layer.scale, layer.translate = scale, translate
         if name in self._withheld:
-            self._withheld.remove(name)
-            layer.visible = True
+            set_opacity(layer, self._withheld.pop(name))
         return layer
 
-    def _reveal(self, layer: Layer) -> Iterator[None]:
+    def _see_off(self) -> Iterator[None]:
+        while self._leaving:
+            self._remove_now(next(iter(self._leaving)))
+            yield
+        self._expect_frames()
+
+    def _expect_frames(self) -> None:
+        """Have napari build its sliders now, which would otherwise add to showing the frames."""
+        dims = self._viewer.dims
+        if not self._viewer.layers and dims.ndim == 2:
+            dims.ndim = 3
+            dims.set_range(0, (0, 0, 1))  # a slider with one step is hidden
+
+    def _remove_now(self, name: str) -> None:
+        self._withheld.pop(name, None)
+        layer = self._leaving.pop(name, None) or self._layers.pop(name, None)
+        if layer is not None and layer in self._viewer.layers:
+            self._viewer.layers.remove(layer)
+
+    def _present(self, layer: Layer) -> Iterator[None]:
         layers = self._viewer.layers
-        layer.visible = True
+        yield from _reveal(layer)
+        if layer in layers:
+            build_controls(self._viewer, layer)
         yield
         if layer in layers and not layers.selection:
             layers.selection.active = layer
 
     def _depth_for(self, name: str) -> int:
-        layers, rank = self._viewer.layers, _rank(name, self._layers[name])
-        above = [one for key, one in self._layers.items() if _rank(key, one) > rank]
+        layers, rank = self._viewer.layers, self._rank(name)
+        above = [one for key, one in self._layers.items() if self._rank(key) > rank]
         return min((layers.index(one) for one in above if one in layers), default=len(layers))
+
+    def _rank(self, name: str) -> int:
+        """From the bottom: the frames, opaque pictures, translucent ones, labels, drawings."""
+        layer = self._layers[name]
+        if isinstance(layer, Image):
+            return 0 if name == FRAMES else 1 + (self._withheld.get(name, layer.opacity) < 1)
+        return 3 if isinstance(layer, Labels) else 4
 
     def _set_microns(self, microns: float | None) -> None:
         if microns == self._microns:
             return
         self._microns = microns
-        for layer in self._layers.values():
+        for layer in (self._layers | self._leaving).values():
             self._calibrate(layer)
-        self._viewer.canvas.overlays.scale_bar.visible = microns is not None
+        if microns is None:
+            self._viewer.canvas.overlays.scale_bar.visible = False
+        else:
+            self._turns.add("scale bar", self._show_scale_bar())
         self.fit()
+
+    def _show_scale_bar(self) -> Iterator[None]:
+        yield from learn_letters(self._viewer, "01257µμm")
+        bar = self._viewer.canvas.overlays.scale_bar
+        bar.visible = True  # builds it, which is as slow as drawing it
+        bar.visible = False
+        yield
+        bar.visible = self._microns is not None
 
     def _calibrate(self, layer: Layer) -> None:
         """The affine comes after scale and translate, so those stay in pixels."""
@@ -170,12 +226,9 @@ class Canvas:
         layer.units = ["pixel"] * stacked + ["µm" if self._microns else "pixel"] * 2
 
 
-def refill(layer: Layer, data: np.ndarray) -> None:
-    """Change a layer's pixels in place: assigning `data` has napari measure every layer anew."""
-    bits = f"u{data.itemsize}"  # compared as bits, so that NaN equals NaN
-    if not np.array_equal(layer.data.view(bits), data.view(bits)):
-        layer.data[...] = data
-        layer.refresh(thumbnail=False, extent=False, highlight=False)
+def _reveal(layer: Layer) -> Iterator[None]:
+    layer.visible = True
+    yield
 
 
 def frames_style(frames: Frames) -> dict[str, Any]:
@@ -186,13 +239,6 @@ def frames_style(frames: Frames) -> dict[str, Any]:
         "contrast_limits": (0, np.iinfo(frames.dtype).max),
         "auto_contrast": frames.dtype != np.uint8,  # raw brightness varies twentyfold
     }
-
-
-def _rank(name: str, layer: Layer) -> int:
-    """From the bottom: the frames, opaque pictures, translucent ones, labels, then drawings."""
-    if isinstance(layer, Image):
-        return 0 if name == FRAMES else 1 + (layer.opacity < 1)
-    return 3 if isinstance(layer, Labels) else 4
 
 
 def _placement(grid: Grid | None) -> tuple[tuple[float, ...], tuple[float, ...]]:

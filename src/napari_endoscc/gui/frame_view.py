@@ -66,6 +66,7 @@ class FrameView(QObject):
     def close(self) -> None:
         self.closed = True
         self.jobs.close()
+        self.turns.close()
         self.blockSignals(True)
         self.viewer.dims.events.point.disconnect(self._follow_slider)
         self.viewer.layers.events.removed.disconnect(self._notice_removal)

@@ -23,6 +23,7 @@ from napari_endoscc.progress import Progress, Update
 T = TypeVar("T")
 SLOW_SECONDS = 0.5
 _WARMING_UP = threading.Lock()
+LONGEST_HOLD_SECONDS = 2
 MIN_THREADS = 12  # Qt allows one a core, so on a laptop training would hold up the slider
 
 
@@ -57,6 +58,9 @@ class Jobs(QObject):
         self._active: dict[str, Job] = {}
         self._waiting: dict[str, Job] = {}
         self._closed = False
+        self._favoured: str | None = None
+        self._released = threading.Event()
+        self._released.set()
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
         pool = QThreadPool.globalInstance()
         pool.setMaxThreadCount(max(pool.maxThreadCount(), MIN_THREADS))
@@ -113,6 +117,18 @@ class Jobs(QObject):
         if self.running(name):
             self._active[name].cancel()
 
+    def hold_all_but(self, name: str | None) -> None:
+        """Keep other jobs' results back, or with None let them come again."""
+        self._favoured = name
+        if name is None:
+            self._released.set()
+        else:
+            self._released.clear()
+
+    def give_way(self) -> None:
+        """For a worker to call between pieces of work: waits while jobs are held."""
+        self._released.wait(LONGEST_HOLD_SECONDS)
+
     def post(self, call: Callable[[], object]) -> None:
         """Have the GUI thread make a call, so that a worker can hand over early results."""
         if not self._closed:
@@ -120,6 +136,7 @@ class Jobs(QObject):
 
     def close(self) -> None:
         self._closed = True
+        self.hold_all_but(None)
         for name in list(self._active):
             self.cancel(name)
 
@@ -156,6 +173,8 @@ class Jobs(QObject):
         except Exception as error:  # a fault of ours must still end the job and be seen
             logging.getLogger(__name__).exception("%s failed", job.name)
             outcome = partial(job.on_error, f"{job.name} failed: {type(error).__name__}: {error}")
+        if job.wanted and job.name != self._favoured:
+            self.give_way()
         self.post(partial(self._end, job, outcome))
 
     def _end(self, job: Job, outcome: Callable[[], object] | None) -> None:

@@ -17,6 +17,8 @@ from napari_endoscc.threads import CORES, thread_pools
 # Drawing gives up Python's lock hundreds of times, and waits this long for a worker each time.
 SWITCH_SECONDS = 0.0002
 MODULES_WORTH_FREEZING = 50
+SURVIVORS_WORTH_FREEZING = 100_000
+_USUAL_THRESHOLDS = gc.get_threshold()
 
 
 def prepare_process() -> None:
@@ -25,6 +27,12 @@ def prepare_process() -> None:
         # PyTorch's optimisers import Triton if they can, and its LLVM crashes beside the one in
         # Mesa's OpenGL. We compile nothing with it.
         sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+
+
+def postpone_collections(postponed: bool) -> None:
+    """A full garbage collection can take 150 ms, so none should fall in another slow step."""
+    young, middle, old = _USUAL_THRESHOLDS
+    gc.set_threshold(young, middle, 1000 * old if postponed else old)
 
 
 def half_the_cores() -> AbstractContextManager:
@@ -53,13 +61,13 @@ def _tune_interpreter() -> None:
     sys.setswitchinterval(min(sys.getswitchinterval(), SWITCH_SECONDS))
     # PyTorch's threads would spin between operations, on the cores that drawing needs.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
-    gc.callbacks.append(_ImportFreezer())
+    gc.callbacks.append(_Freezer())
     if sys.platform == "linux" and "torch" not in sys.modules:
         sys.meta_path.insert(0, _TorchPreloader())
 
 
-class _ImportFreezer:
-    """Spares full collections, which napari forces, from searching what imports have made.
+class _Freezer:
+    """Spares full collections, which napari forces, from searching what is there to stay.
 
     With napari and PyTorch loaded that takes half a second, and no other thread can run.
     """
@@ -68,9 +76,12 @@ class _ImportFreezer:
         self._modules = 0
 
     def __call__(self, phase: str, details: dict[str, int]) -> None:
-        is_full = phase == "start" and details["generation"] == 2
-        if is_full and len(sys.modules) >= self._modules + MODULES_WORTH_FREEZING:
+        if details["generation"] < 2:
+            return
+        if phase == "start" and len(sys.modules) >= self._modules + MODULES_WORTH_FREEZING:
             self._modules = len(sys.modules)
+            gc.freeze()
+        elif phase == "stop" and len(gc.get_objects()) >= SURVIVORS_WORTH_FREEZING:
             gc.freeze()
 
 

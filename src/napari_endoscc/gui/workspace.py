@@ -183,6 +183,8 @@ class Workspace(FrameView):
         return entry.disc if entry else None
 
     def close(self) -> None:
+        if not self.closed:
+            self.maps.close()
         super().close()
         if self.study is not None:
             self.study.close()

@@ -8,6 +8,7 @@ from napari.layers import Shapes
 from qtpy.QtCore import QObject
 
 from napari_endoscc.gui.annotate.reading import NEUTRAL, Reading
+from napari_endoscc.gui.internals import learn_letters
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.imaging.geometry import Box
 from napari_endoscc.study.consensus import Place, places
@@ -89,21 +90,18 @@ class PatchLayer(QObject):
             self._workspace.turns.add(PATCHES, self._arrive())
 
     def _arrive(self) -> Iterator[None]:
-        """One caption at a time, since napari is slow to draw a letter for the first time."""
-        captions: set[str] = set()
-        while self._workspace.frames is not None:
-            if (layer := self._workspace.canvas.get(PATCHES)) is None:
-                layer = self._add_layer()
-                yield
-                layer.text.visible, layer.visible = False, True
-                yield
-                layer.text.visible = True
-            else:
-                captions.update([m.caption for m in self._wanted if m.caption not in captions][:1])
-                marks = [mark for mark in self._wanted if mark.caption in captions]
-                self._draw(layer, marks)
-                if marks == self._wanted:
-                    return
+        """napari is slow to draw shapes, text and each letter for the first time."""
+        workspace = self._workspace
+        yield from learn_letters(workspace.viewer, "".join(m.caption for m in self._wanted))
+        while workspace.frames is not None:
+            if (layer := workspace.canvas.get(PATCHES)) is not None:
+                self._draw(layer, self._wanted)
+                return
+            layer = self._add_layer()
+            yield
+            layer.text.visible, layer.visible = False, True
+            yield
+            layer.text.visible = True
             yield
 
     def _add_layer(self) -> Shapes:

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 
 from napari_endoscc.gui.widgets import Button, Stack, Text
@@ -45,7 +46,7 @@ class BlankingView(Stack):
 
     def _show(self, blanking: "Blanking") -> None:
         self.result.setText(blanking.summary)
-        layer = self._workspace.canvas.show_labels(
-            LAYER, blanking.mask.astype(np.uint8), colormap={None: "transparent", 1: "white"}
-        )
-        layer.contour = 2
+        mask = blanking.mask.astype(np.uint8)
+        outline = mask - cv2.erode(mask, np.ones((5, 5), np.uint8), borderValue=0)
+        colours = {None: "transparent", 1: "white"}
+        self._workspace.canvas.show_labels(LAYER, outline, colormap=colours)

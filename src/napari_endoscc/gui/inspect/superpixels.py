@@ -24,6 +24,7 @@ class SuperpixelView(Stack):
         super().__init__(self.wanted, self.areas)
         self._scores: ScoreMap | None = None
         self._found: Superpixels | None = None
+        self._colours: list[str] = []
         self._replaced_classes = False
         self.wanted.toggled.connect(self._toggle)
         self._maps.changed.connect(self._follow_map)
@@ -55,8 +56,12 @@ class SuperpixelView(Stack):
         self._found = found
         request, scores = self._maps.shown[0]
         card, tau = request.model.card, self._workspace.tau
-        layer = self._workspace.canvas.show_labels(LAYER, found.classes(tau), opacity=1.0)
-        layer.colormap = class_colormap(card)
+        canvas, colormap = self._workspace.canvas, class_colormap(card)
+        is_new, colours = canvas.get(LAYER) is None, [card.colours[name] for name in card.classes]
+        layer = canvas.show_labels(LAYER, found.classes(tau), opacity=1.0, colormap=colormap)
+        if not is_new and colours != self._colours:  # restyling is slow
+            layer.colormap = colormap
+        self._colours = colours
         field, microns = scores.field.sum(), request.frames.recording.microns_per_pixel
         areas = found.areas(tau)
         lines = [*zip(card.classes, areas, strict=True), ("rejected", field - areas.sum())]

@@ -9,12 +9,12 @@ from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.inspect.legend import verdict
 from napari_endoscc.gui.maps.source import MapRequest
 from napari_endoscc.gui.plot import Axis, Plot, Series
-from napari_endoscc.gui.widgets import Button, Stack, Text, row
+from napari_endoscc.gui.widgets import Button, Stack, Text
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.methods.confidence import Scores, Status, pool_accepted
 from napari_endoscc.progress import Progress
 
-ANALYSING, PLAY = "Analysing the sequence", "Play with map"
+ANALYSING = "Analysing the sequence"
 MAX_UNASKED_FRAMES = 500  # a longer sequence waits for the button
 
 
@@ -24,10 +24,7 @@ class Timeline(Stack):
         self.plot = Plot(Axis("frame", whole=True), Axis("", limits=(0, 1)), height=135)
         self.result = Text()
         self.analyse = Button("Analyse sequence", self._analyse)
-        self.play = Button(PLAY, self._play, "Step through the frames, waiting for each one's map")
-        super().__init__(row(self.play, self.analyse), self.plot, self.result)
-        player = self._maps.player
-        player.changed.connect(lambda: self.play.setText("Pause" if player.playing else PLAY))
+        super().__init__(self.analyse, self.plot, self.result)
         self.scores: list[Scores] = []  # for each model; the worker fills them frame by frame
         self._complete = False
         self._subject: object = None
@@ -43,9 +40,6 @@ class Timeline(Stack):
     def showEvent(self, event: QEvent) -> None:
         self._follow()
 
-    def hideEvent(self, event: QEvent) -> None:
-        self._maps.player.stop()  # Pause goes out of reach
-
     def _follow(self) -> None:
         """Start afresh when the results would be of other frames, models or fields of view."""
         workspace, frames = self._workspace, self._workspace.frames
@@ -59,12 +53,6 @@ class Timeline(Stack):
             if frames and self._maps.models and len(frames) <= MAX_UNASKED_FRAMES:
                 self._analyse()
         self._draw()
-
-    def _play(self) -> None:
-        if self._maps.player.playing:
-            self._maps.player.stop()
-        else:
-            self._maps.player.play()
 
     def _analyse(self) -> None:
         frames = self._workspace.frames
@@ -82,6 +70,7 @@ class Timeline(Stack):
         self, requests: list[list[MapRequest]], results: list[Scores], progress: Progress
     ) -> None:
         for of_frame in progress.track(requests, ANALYSING, len(requests)):
+            self._workspace.jobs.give_way()
             for request, scores in zip(of_frame, results, strict=True):
                 try:
                     scores[request.index] = self._maps.source.compute(request).frame
@@ -102,7 +91,6 @@ class Timeline(Stack):
         ready = workspace.frames is not None and self._maps.models
         self.analyse.require("" if ready else "It takes a model and a sequence.")
         self.analyse.setVisible(not busy and not self._complete)
-        self.play.setVisible(bool(ready) and len(workspace.frames or ()) > 1)
         self.plot.setVisible(bool(self.scores) and len(self.scores[0].familiar) > 1)
         self.result.setVisible(self._complete)
         if self.scores:

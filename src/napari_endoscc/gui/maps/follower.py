@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import QObject, QTimer, Signal
+from qtpy.QtCore import QObject, Signal
 
 from napari_endoscc.gui.canvas import FRAMES
+from napari_endoscc.gui.maps.colour_bars import ColourBars
 from napari_endoscc.gui.maps.layers import (
     CLASSES,
     KINDS,
@@ -16,7 +17,7 @@ from napari_endoscc.gui.maps.layers import (
     Drawing,
     MapLayers,
 )
-from napari_endoscc.gui.maps.player import Player
+from napari_endoscc.gui.maps.playback import Playback
 from napari_endoscc.gui.maps.read_ahead import RUSH_SECONDS, ReadAhead
 from napari_endoscc.gui.maps.source import MapRequest, MapSource
 from napari_endoscc.gui.process import warm_up_labels
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 
 MAPPING = "Mapping the frame"
 SECOND = " (second model)"
-REST_MS = 500
 GAP = 16  # pixels between the two models' frames
 
 
@@ -45,14 +45,15 @@ class Maps(QObject):
         self.source = MapSource()
         self._chosen_kinds: set[str] | None = None
         self.shown: list[tuple[MapRequest, ScoreMap]] = []  # always of the frame on show
-        self.sides = [MapLayers(workspace.canvas, name, self.set_kind) for name in ("", SECOND)]
+        self.colour_bars = ColourBars(workspace.viewer)
+        self.sides = [
+            MapLayers(workspace.canvas, self.colour_bars, name, self.set_kind)
+            for name in ("", SECOND)
+        ]
         self._stand_in: Model | None = None
         self._class_name = ""
         self._ahead = ReadAhead(workspace.jobs, self.source, self.requests)
-        self.player = Player(workspace, self._ahead)
-        self._rest = QTimer(self, interval=REST_MS, singleShot=True)
-        for side in self.sides:
-            self._rest.timeout.connect(side.restore_colour_bars)
+        self._playback = Playback(workspace, self._ahead)
         workspace.frame_changed.connect(self._follow_frame)
         workspace.model_changed.connect(self._update)
         workspace.blind_changed.connect(self._update)
@@ -125,9 +126,9 @@ class Maps(QObject):
         disc = workspace.disc_of(frames.recording.locate(index)[0])
         return [MapRequest(model, frames, index, disc) for model in self.models]
 
-    def read_ahead(self) -> None:
+    def _read_ahead(self) -> None:
         if (frames := self._workspace.frames) is not None:
-            self._ahead.start(len(frames), may_skip=not self.player.playing)
+            self._ahead.go_on(len(frames))
 
     def left_of(self, side: int) -> int:
         frames = self._workspace.frames
@@ -142,14 +143,14 @@ class Maps(QObject):
                 return request, scores, (y, x - self.left_of(side))
         return None
 
+    def close(self) -> None:
+        self._playback.close()
+        self.colour_bars.hide()
+
     def _follow_frame(self) -> None:
         self._ahead.follow(self._workspace.frame)
         self.shown = []
-        if rushing := self._ahead.rushing:
-            for side in self.sides:
-                side.hold_colour_bars()
-            self._rest.start()
-        self._update(rushing)
+        self._update(self._ahead.rushing)
 
     def _follow_edit(self) -> None:
         if "recordings" in self._workspace.edited_tables:  # the field of view may have changed
@@ -169,7 +170,7 @@ class Maps(QObject):
         if not self._workspace.live or len(self.shown) != len(requests):
             self._show(requests, [])
         if rushing:  # this frame will be gone before its map is ready, so get ahead instead
-            self.read_ahead()
+            self._read_ahead()
         else:
             self._ahead.stop()
         work = partial(self._compute, requests, RUSH_SECONDS * rushing)
@@ -187,9 +188,8 @@ class Maps(QObject):
 
     def _finish(self, requests: list[MapRequest], maps: list[ScoreMap]) -> None:
         self._show(requests, maps)
-        is_moving = self._ahead.rushing or self.player.playing
-        if is_moving or not self._workspace.live:  # else a click would make them useless
-            self.read_ahead()
+        if self._ahead.rushing or not self._workspace.live:  # else a click would make them useless
+            self._read_ahead()
 
     def _show(self, requests: list[MapRequest], maps: list[ScoreMap]) -> None:
         self.shown = list(zip(requests, maps, strict=False))
@@ -214,12 +214,11 @@ class Maps(QObject):
     def _add_layers(self, number: int) -> Iterator[None]:
         side = self.sides[number]
         while True:
-            if self._add_missing_layer(number):
-                yield
-            elif side.arriving:
-                yield from side.reveal_next(lambda kind: kind in self.kinds)
-            else:
-                return
+            if not self._add_missing_layer(number):
+                if not side.arriving:
+                    return
+                side.reveal_next(self.kinds)
+            yield
 
     def _add_missing_layer(self, number: int) -> bool:
         side, drawing = self.sides[number], self._drawing(number)
@@ -237,13 +236,26 @@ class Maps(QObject):
         return Drawing(card, scores, tau, self.class_name, self.numbers(card), self.left_of(side))
 
     def _show_second_frame(self, wanted: bool) -> None:
-        workspace, canvas, name = self._workspace, self._workspace.canvas, FRAMES + SECOND
-        was_there, first = canvas.get(name) is not None, canvas.get(FRAMES)
-        if wanted and first is not None:
-            pixels = first.data[workspace.frame]
-            place = Grid((0, self.left_of(1)), (1, 1), (1, 1), pixels.shape[:2])
-            canvas.show_image(name, pixels, place).contrast_limits = first.contrast_limits
+        canvas, name = self._workspace.canvas, FRAMES + SECOND
+        if canvas.get(name) is None:
+            if wanted:
+                self._workspace.turns.add(name, self._add_second_frame())
+        elif wanted and canvas.get(FRAMES) is not None:
+            self._draw_second_frame()
         else:
             canvas.remove(name)
-        if was_there != wanted:
             canvas.fit()
+
+    def _add_second_frame(self) -> Iterator[None]:
+        if len(self.models) > 1 and self._workspace.canvas.get(FRAMES) is not None:
+            self._draw_second_frame()
+            self._workspace.canvas.fit()
+            yield
+
+    def _draw_second_frame(self) -> None:
+        canvas = self._workspace.canvas
+        first = canvas.get(FRAMES)
+        assert first is not None
+        pixels = first.data[self._workspace.frame]
+        place = Grid((0, self.left_of(1)), (1, 1), (1, 1), pixels.shape[:2])
+        canvas.show_image(FRAMES + SECOND, pixels, place).contrast_limits = first.contrast_limits

@@ -1,6 +1,6 @@
 """The layers that show one model's map."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 from napari.layers import Layer
 from napari.utils.colormaps import Colormap, DirectLabelColormap
 
-from napari_endoscc.gui.canvas import Canvas, refill
+from napari_endoscc.gui.canvas import Canvas
 from napari_endoscc.gui.maps import pictures
+from napari_endoscc.gui.maps.colour_bars import ColourBars
 from napari_endoscc.imaging.grid import Grid
 from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.confidence import Status
@@ -53,10 +54,11 @@ class Drawing:
 
 
 class MapLayers:
-    def __init__(self, canvas: Canvas, suffix: str, on_toggle: Callable[[str, bool], None]) -> None:
-        self._canvas, self._suffix, self._on_toggle = canvas, suffix, on_toggle
+    def __init__(
+        self, canvas: Canvas, bars: ColourBars, suffix: str, on_toggle: Callable[[str, bool], None]
+    ) -> None:
+        self._canvas, self._bars, self._suffix, self._on_toggle = canvas, bars, suffix, on_toggle
         self._arriving: list[str] = []  # added, and still hidden
-        self._held: list[Layer] = []
         self._drawn: set[str] = set()
         self._styled: dict[str, object] = {}
 
@@ -72,7 +74,9 @@ class MapLayers:
         self._drawn.add(kind)
         if is_new:
             self._arriving.append(kind)
-            layer.events.visible.connect(lambda _: self._on_toggle(kind, layer.visible))
+            layer.events.visible.connect(lambda _: self._notice_toggle(kind))
+            if kind in SHADED:
+                self._bars.follow(layer)
         else:
             for name, value in style.items():
                 setattr(layer, name, value)
@@ -83,32 +87,10 @@ class MapLayers:
     def arriving(self) -> bool:
         return bool(self._arriving)
 
-    def reveal_next(self, is_chosen: Callable[[str], bool]) -> Iterator[None]:
-        """Show a new layer in steps. Rejection is first, or unsure maps would pass for results."""
-        kind = self._arriving[-1]
-        layer = self.layer(kind)
-        bar = layer.colorbar if layer is not None and kind in SHADED else None
-        if bar is not None:
-            bar.visible = True  # builds it, which is as slow as drawing it
-            bar.visible = False
-            yield
-        self._arriving.remove(kind)
-        self.set_visible(kind, is_chosen(kind))
-        yield
-        if bar is not None:
-            bar.visible = True
-            yield
-
-    def hold_colour_bars(self) -> None:
-        """napari takes as long to draw a colour bar as two maps, so playback goes without."""
-        for kind in SHADED:
-            if (layer := self.layer(kind)) is not None and layer.colorbar.visible:
-                layer.colorbar.visible = False
-                self._held.append(layer)
-
-    def restore_colour_bars(self) -> None:
-        while self._held:
-            self._held.pop().colorbar.visible = True
+    def reveal_next(self, chosen: set[str]) -> None:
+        """Rejection is first, or unsure maps would pass for results."""
+        kind = self._arriving.pop()
+        self.set_visible(kind, kind in chosen)
 
     def set_visible(self, kind: str, visible: bool) -> None:
         layer = self.layer(kind)
@@ -118,12 +100,17 @@ class MapLayers:
     def blank(self, kind: str) -> None:
         """Empty a layer without hiding it, which would undo the user's choice of layers."""
         if kind in self._drawn and (layer := self.layer(kind)) is not None:
-            refill(layer, np.full_like(layer.data, np.nan if layer.data.dtype.kind == "f" else 0))
+            empty = np.nan if layer.data.dtype.kind == "f" else 0
+            self._canvas.refill(layer, np.full_like(layer.data, empty))
         self._drawn.discard(kind)
 
     def remove(self) -> None:
         for kind in KINDS:
             self._canvas.remove(kind + self._suffix)
+
+    def _notice_toggle(self, kind: str) -> None:
+        if (layer := self.layer(kind)) is not None:  # else it is on its way out
+            self._on_toggle(kind, layer.visible)
 
     def _new_style(self, kind: str, drawing: Drawing, is_new: bool) -> dict[str, Any]:
         """Restyling is slow and undoes the user's changes, so a mere refit gets none."""

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Hashable
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 from napari_endoscc.cache import BoundedCache
 from napari_endoscc.gui.frames import Frames
@@ -12,6 +12,8 @@ from napari_endoscc.methods.model import Model
 from napari_endoscc.methods.score_map import ScoreMap
 
 CACHE_BYTES = 256 << 20
+# Drawing holds Python's lock half the time, and one map alone cannot fill the cores in between.
+MAPS_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ class MapSource:
         self._maps: BoundedCache[ScoreMap] = BoundedCache(CACHE_BYTES)
         self._tokens: WeakKeyDictionary[Model, object] = WeakKeyDictionary()
         self._next_in_line = threading.Lock()
-        self._computing = threading.Lock()
+        self._places = threading.Semaphore(MAPS_AT_ONCE)
+        self._claims: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._claiming = threading.Lock()
 
     def peek(self, request: MapRequest) -> ScoreMap | None:
         """The map if it is at hand. Never decodes or computes, so the GUI thread may ask."""
@@ -35,20 +39,31 @@ class MapSource:
             return None
         return self._maps.get(self._key(request))
 
+    def is_under_way(self, request: MapRequest) -> bool:
+        if not request.frames.is_at_hand(request.index):
+            return False
+        claim = self._claims.get(self._key(request))
+        return claim is not None and claim.locked()
+
     def compute(self, request: MapRequest) -> ScoreMap:
-        """One map at a time, in turns: a pass over a sequence must not starve the slider."""
+        """Whoever asks for a map that is being computed waits for that one."""
         key = self._key(request)
-        if (scores := self._maps.get(key)) is not None:
-            return scores
-        with self._next_in_line:
-            self._computing.acquire()
-        try:
+        with self._claiming:
+            claim = self._claims.setdefault(key, threading.Lock())
+        with claim:
             if (scores := self._maps.get(key)) is None:
-                scores = request.model.score_frame(request.frames.read(request.index), request.disc)
+                scores = self._score_in_turn(request)
                 self._maps.put(key, scores, _size(scores))
             return scores
+
+    def _score_in_turn(self, request: MapRequest) -> ScoreMap:
+        """A pass over a sequence must not starve the slider."""
+        with self._next_in_line:
+            self._places.acquire()
+        try:
+            return request.model.score_frame(request.frames.read(request.index), request.disc)
         finally:
-            self._computing.release()
+            self._places.release()
 
     def _key(self, request: MapRequest) -> Hashable:
         """A token stands for the model, so that the cache keeps no discarded model alive."""

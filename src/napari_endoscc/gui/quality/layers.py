@@ -6,7 +6,6 @@ from napari.utils.events import Event
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QCheckBox, QGridLayout, QWidget
 
-from napari_endoscc.gui.canvas import FRAMES
 from napari_endoscc.gui.quality.pictures import STEPS, Picture
 from napari_endoscc.gui.quality.survey import modality_for
 from napari_endoscc.gui.workspace import Workspace
@@ -73,22 +72,15 @@ class PreparationLayers(QWidget):
 
     def _show(self, pictures: dict[str, Picture]) -> None:
         canvas = self._workspace.canvas
+        later = [name for name in pictures if canvas.get(name) is None][1:]  # adding is slow
         for name, picture in pictures.items():
+            if name in later:
+                continue
             if colours := STEPS[name].colours:
                 colormap = dict([(None, "transparent"), *enumerate(colours, start=1)])
                 canvas.show_labels(name, *picture, colormap=colormap, opacity=0.8)
             else:
-                is_new = canvas.get(name) is None
                 canvas.show_image(name, *picture)
-                if is_new:
-                    self._lower(name)
             self._shown.add(name)
-
-    def _lower(self, name: str) -> None:
-        """An opaque picture goes on top of the frame and other pictures, beneath masks and maps."""
-        canvas, layers = self._workspace.canvas, self._workspace.viewer.layers
-        opaque = [FRAMES, *(other for other in self._shown - {name} if not STEPS[other].colours)]
-        depth = max(layers.index(layer) for layer in map(canvas.get, opaque) if layer is not None)
-        active = layers.selection.active
-        layers.move(layers.index(canvas.get(name)), depth + 1)
-        layers.selection.active = active
+        if later:
+            self._redraw()
