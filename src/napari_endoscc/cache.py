@@ -3,12 +3,9 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Hashable
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class BoundedCache(Generic[T]):
+class BoundedCache[T]:
     """Drops the least recently used values beyond `max_bytes`. Safe to share between threads."""
 
     def __init__(self, max_bytes: int) -> None:

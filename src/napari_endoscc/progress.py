@@ -3,11 +3,8 @@
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from napari_endoscc.errors import Cancelled
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -50,7 +47,7 @@ class Progress:
             self.notes.append(text)
         self._on_note(text)
 
-    def track(self, items: Iterable[T], stage: str, total: int) -> Iterator[T]:
+    def track[T](self, items: Iterable[T], stage: str, total: int) -> Iterator[T]:
         self.report(stage, 0, total)
         for done, item in enumerate(items, start=1):
             yield item

@@ -3,19 +3,16 @@
 import queue
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from typing import Any, TypeVar
+from typing import Any
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.progress import Progress
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.2
 
 
-def run_tasks(
+def run_tasks[Item, Result](
     function: Callable[[Item, Progress], Result],
     items: Sequence[Item],
     *,
@@ -51,7 +48,7 @@ class _Step(Progress):
         self._job.check()
 
 
-def _run_on_cluster(
+def _run_on_cluster[Item, Result](
     function: Callable[[Item, Progress], Result],
     items: Sequence[Item],
     address: str,

@@ -11,11 +11,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar, cast
+from typing import cast
 
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
 
 _USABLE = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
 CORES = min(_USABLE or 1, 8)
@@ -60,7 +58,7 @@ def thread_pools(api: str) -> ThreadpoolController:
     return ThreadpoolController().select(user_api=api)
 
 
-def read_ahead(items: Iterable[T], depth: int = 3) -> Iterator[T]:
+def read_ahead[T](items: Iterable[T], depth: int = 3) -> Iterator[T]:
     """Produce the next few items on another thread while the caller works on this one."""
     source, end = iter(items), object()
     with ThreadPoolExecutor(1, thread_name_prefix="endoscc-reader") as reader:

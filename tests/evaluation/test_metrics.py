@@ -29,7 +29,7 @@ def test_figures_match_scikit_learn(seed, classes):
     for key, own in (("assessed", cases), ("accepted", cases[cases.confidence >= 0.9])):
         ours, truth, called = figures[key], own.labels, own.probabilities.argmax(axis=1)
         aucs = sk.roc_auc_score(np.eye(classes)[truth], own.probabilities, average=None)
-        precision, recall, f1, _ = sk.precision_recall_fscore_support(truth, called)
+        precision, recall, f1, _ = sk.precision_recall_fscore_support(truth, called, average=None)
         specificity = [sk.recall_score(truth != n, called != n) for n in range(classes)]
         expected = {"precision": precision, "recall": recall, "f1": f1, "specificity": specificity}
         for name, values in {**expected, "auc": aucs}.items():
@@ -43,7 +43,9 @@ def test_figures_match_scikit_learn(seed, classes):
         assert np.array_equal(ours["confusion"], sk.confusion_matrix(truth, called))
     brier = sk.brier_score_loss(cases.labels, cases.probabilities, scale_by_half=False)
     assert figures["calibration"]["brier"] == pytest.approx(brier)
-    right, stated = calibration_curve(cases.correct, cases.probabilities.max(axis=1), n_bins=10)
+    right, stated = calibration_curve(
+        cases.correct, cases.probabilities.max(axis=1), n_bins=10, strategy="uniform"
+    )
     bins = figures["calibration"]["bins"]
     assert [each["accuracy"] for each in bins] == pytest.approx(right)
     assert [each["probability"] for each in bins] == pytest.approx(stated)

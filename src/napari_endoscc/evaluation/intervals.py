@@ -55,8 +55,8 @@ class Bootstrap:
         }
 
     def of_class(self, number: int) -> dict[str, Interval]:
-        inside = self._holds[:, number].sum()
-        outside = np.delete(self._holds, number, axis=1).any(axis=1).sum()
+        inside = int(self._holds[:, number].sum())
+        outside = int(np.delete(self._holds, number, axis=1).any(axis=1).sum())
         cases, everything = self._matrix[number].sum(), self._matrix.sum()
         return {
             "recall": self._share(lambda m: metrics.recall(m)[..., number], inside, cases),

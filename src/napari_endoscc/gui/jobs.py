@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from napari.qt.threading import FunctionWorker
 from qtpy.QtCore import QObject, Qt, QThreadPool, Signal
@@ -20,7 +20,6 @@ from napari_endoscc.errors import Cancelled, EndosccError
 from napari_endoscc.gui.process import warm_up_shapes
 from napari_endoscc.progress import Progress, Update
 
-T = TypeVar("T")
 SLOW_SECONDS = 0.5
 _WARMING_UP = threading.Lock()
 LONGEST_HOLD_SECONDS = 2
@@ -76,7 +75,7 @@ class Jobs(QObject):
     def will_deliver(self, name: str) -> bool:
         return name in self._waiting or (self.running(name) and self._active[name].wanted)
 
-    def start(
+    def start[T](
         self,
         name: str,
         work: Callable[[Progress], T],
@@ -91,7 +90,7 @@ class Jobs(QObject):
         self._launch(Job(name, work, on_done, on_error or self._warn, on_update))
         return True
 
-    def latest(
+    def latest[T](
         self,
         name: str,
         work: Callable[[Progress], T],

@@ -12,6 +12,7 @@ from napari_endoscc.media.opening import find_media
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.store import Study
 from napari_endoscc.workflows.importing import import_sources
+lazy from napari_endoscc.samples.writers import write_cle_samples, write_nbi_samples
 
 
 def nbi_frames() -> LayerData:
@@ -32,8 +33,6 @@ def cle_study() -> LayerData:
 
 def _write_samples(modality: Modality, kind: str, **amounts: int) -> Path:
     """The manifest of a sample. It is written once, and kept since a study may refer to it."""
-    from napari_endoscc.samples.writers import write_cle_samples, write_nbi_samples
-
     folder = Path(platformdirs.user_data_dir("napari-endoscc")) / f"synthetic-{modality}-{kind}"
     if (folder / "manifest.csv").exists():
         return folder / "manifest.csv"

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import Literal
 
 from napari import Viewer
 from napari.layers import Layer
@@ -23,11 +23,8 @@ from napari_endoscc.methods.model_file import load_model
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.sources import is_study, is_table
 from napari_endoscc.study.store import Study
+lazy from napari_endoscc.workflows.importing import ImportResult, import_sources
 
-if TYPE_CHECKING:
-    from napari_endoscc.workflows.importing import ImportResult
-
-T = TypeVar("T")
 Origin = Literal["live", "trained", "loaded"]
 OPENING, ADDING, LOADING = "Opening frames", "Adding files", "Loading the model"
 
@@ -88,7 +85,7 @@ class Workspace(FrameView):
         self.blind = blind
         self.blind_changed.emit()
 
-    def edit(self, change: Callable[[], T]) -> T | None:
+    def edit[T](self, change: Callable[[], T]) -> T | None:
         """Make a quick change to the study. A refusal becomes a message, and gives None."""
         try:
             return change()
@@ -238,14 +235,12 @@ class Workspace(FrameView):
         paths = [path for path, wanted in self._to_add if wanted == layout]
         self._to_add = [waiting for waiting in self._to_add if waiting[1] != layout]
 
-        def add(progress: Progress) -> "ImportResult":
-            from napari_endoscc.workflows.importing import import_sources
-
+        def add(progress: Progress) -> ImportResult:
             return import_sources(study, paths, layout=layout, progress=progress)
 
         self.jobs.start(ADDING, add, self._report_import)
 
-    def _report_import(self, result: "ImportResult") -> None:
+    def _report_import(self, result: ImportResult) -> None:
         for problem in result.problems:
             self.warn(problem)
         self.say(result.summary)

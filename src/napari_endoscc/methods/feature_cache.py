@@ -1,7 +1,7 @@
 """Features of examples, computed once for all folds, methods and refits."""
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from napari_endoscc.cache import BoundedCache
 from napari_endoscc.imaging.geometry import PATCH_SIZE
@@ -17,12 +17,10 @@ class Sized(Protocol):
     def nbytes(self) -> int: ...
 
 
-T = TypeVar("T", bound=Sized)
-
 FEATURES: BoundedCache[Any] = BoundedCache(768 * 2**20)
 
 
-def cached_features(
+def cached_features[T: Sized](
     examples: Examples,
     card: ModelCard,
     settings: Hashable,

@@ -2,11 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-T = TypeVar("T")
 
 
 def pack(prefix: str, parts: Any) -> dict[str, np.ndarray]:
@@ -15,6 +13,6 @@ def pack(prefix: str, parts: Any) -> dict[str, np.ndarray]:
     }
 
 
-def unpack(kind: type[T], prefix: str, arrays: Mapping[str, np.ndarray]) -> T:
+def unpack[T](kind: type[T], prefix: str, arrays: Mapping[str, np.ndarray]) -> T:
     parts = {part.name: arrays[f"{prefix}.{part.name}"] for part in fields(kind)}  # type: ignore[arg-type]
     return kind(**{name: part.item() if part.ndim == 0 else part for name, part in parts.items()})

@@ -103,5 +103,5 @@ def _probability_shown(
 
 def _draw_ridge(axes: Axes, base: int, values: np.ndarray) -> None:
     counts = np.histogram(values, _BINS)[0]
-    heights = base + 0.85 * counts / max(counts.max(), 1)
+    heights = base + 0.85 * counts / counts.max(initial=1)
     axes.stairs(heights, _BINS, baseline=base, fill=True, fc="#1f6fb5", ec="#c9ced6", lw=0.5)

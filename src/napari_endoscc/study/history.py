@@ -8,7 +8,7 @@ import json
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.study.database import Database
@@ -17,7 +17,6 @@ from napari_endoscc.study.schema import TABLES, Row, columns_of
 KEPT_STEPS = 1000
 
 Change = tuple[str, str, Row | None, Row | None]  # table, id, before, after
-T = TypeVar("T")
 
 
 def new_id() -> str:
@@ -172,7 +171,7 @@ class History:
         for scope in (table, *(row.get("recording", "") for row in (old, new) if row)):
             self._remembered.pop(scope, None)
 
-    def _remember(self, scope: str, name: object, compute: Callable[[], T]) -> T:
+    def _remember[T](self, scope: str, name: object, compute: Callable[[], T]) -> T:
         """Keep a result until any process changes its scope: a table, or a recording's rows."""
         with self.database.lock:
             version = self.database.outside_version()

@@ -29,7 +29,7 @@ class _Mark(NamedTuple):
 
 class PatchLayer(QObject):
     @classmethod
-    def of(cls, workspace: Workspace) -> "PatchLayer":
+    def of(cls, workspace: Workspace) -> PatchLayer:
         return workspace.findChild(cls) or cls(workspace)
 
     def __init__(self, workspace: Workspace) -> None:

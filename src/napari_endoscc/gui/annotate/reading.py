@@ -28,7 +28,7 @@ class Reading(QObject):
     class_changed = Signal()  # the chosen class, or the list of classes
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Reading":
+    def of(cls, workspace: Workspace) -> Reading:
         return workspace.findChild(cls) or cls(workspace)
 
     def __init__(self, workspace: Workspace) -> None:

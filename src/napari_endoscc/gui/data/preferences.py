@@ -14,7 +14,7 @@ from napari_endoscc.files import atomic_path
 def recall() -> dict[str, Any]:
     try:
         return dict(json.loads(_path().read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
 
 

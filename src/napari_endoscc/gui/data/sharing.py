@@ -2,7 +2,6 @@
 
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from qtpy.QtWidgets import QCheckBox
 
@@ -11,9 +10,7 @@ from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.merging import MergeReport, merge
 from napari_endoscc.study.schema import SUFFIX
-
-if TYPE_CHECKING:
-    from napari_endoscc.workflows.export import ExportResult
+lazy from napari_endoscc.workflows.export import ExportResult, export
 
 
 class Sharing(Fold):
@@ -42,15 +39,13 @@ class Sharing(Fold):
         model = workspace.model if self.maps.isEnabled() and self.maps.isChecked() else None
         tau = workspace.tau
 
-        def work(progress: Progress) -> "ExportResult":
-            from napari_endoscc.workflows.export import export
-
+        def work(progress: Progress) -> ExportResult:
             out = _empty_folder_in(folder)
             return export(study, out, coco=coco, model=model, tau=tau, progress=progress)
 
         workspace.jobs.start("Exporting", work, self._report_export)
 
-    def _report_export(self, result: "ExportResult") -> None:
+    def _report_export(self, result: ExportResult) -> None:
         for problem in result.problems:
             self._workspace.warn(problem)
         self._workspace.say(result.summary)

@@ -3,7 +3,6 @@
 from collections import Counter
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.media.fingerprint import fingerprint
@@ -11,18 +10,17 @@ from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.model import Device, Method
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.store import Study
-
-if TYPE_CHECKING:
-    from napari_endoscc.evaluation.results import Evaluation, TrialResult
+lazy from napari_endoscc.evaluation.results import Evaluation, TrialResult
+lazy from napari_endoscc.workflows.evaluate import evaluate
 
 
 @dataclass(frozen=True)
 class Outcome:
-    evaluation: "Evaluation"
+    evaluation: "Evaluation"  # noqa: UP037 (unquoted, the dataclass would import it now)
     files: frozenset[str]  # fingerprints
 
     @property
-    def result(self) -> "TrialResult":
+    def result(self) -> TrialResult:
         return self.evaluation.results[0]
 
     def describes(self, card: ModelCard) -> bool:
@@ -57,8 +55,6 @@ def evaluate_study(
     seed: int,
     tau: float,
 ) -> Outcome:
-    from napari_endoscc.workflows.evaluate import evaluate
-
     examples = study.examples()
     if examples.groups is None:
         unnamed = {row.path for row in examples if not row.patient}

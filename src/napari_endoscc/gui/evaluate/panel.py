@@ -1,7 +1,6 @@
 """The Evaluate step: test the chosen method by patient, and look at where it fails."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from qtpy.QtCore import QUrl
 from qtpy.QtGui import QDesktopServices, QShowEvent
@@ -11,9 +10,7 @@ from napari_endoscc.gui.train.trainer import TRAINING_TABLES, kept_model_path
 from napari_endoscc.gui.widgets import Button, Choice, Panel, Text, form, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.methods.model_file import save_model
-
-if TYPE_CHECKING:
-    from napari_endoscc.gui.evaluate.results import Results
+lazy from napari_endoscc.gui.evaluate.results import Results
 
 EVALUATING = "Evaluating"
 SPLITS = {
@@ -63,8 +60,6 @@ class EvaluatePanel(Panel):
         workspace.jobs.start(EVALUATING, work, self._use, on_error=self._fail)
 
     def _use(self, outcome: Outcome) -> None:
-        from napari_endoscc.gui.evaluate.results import Results
-
         self.outcome = outcome
         self.results = Results(self._workspace, outcome.evaluation)
         self.add(self.results)

@@ -1,16 +1,12 @@
 """Checking a map by blanking its hottest regions."""
 
-from typing import TYPE_CHECKING
-
 import cv2
 import numpy as np
 
 from napari_endoscc.gui.widgets import Button, Stack, Text
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.progress import Progress
-
-if TYPE_CHECKING:
-    from napari_endoscc.methods.explanations import Blanking
+lazy from napari_endoscc.methods.explanations import Blanking, check_by_blanking
 
 LAYER, CHECKING = "Blanked regions", "Checking the map"
 TIP = "Blanking the hottest regions should lower the chosen class more than blanking others."
@@ -36,15 +32,13 @@ class BlankingView(Stack):
         workspace = self._workspace
         request, label = workspace.maps.requests(workspace.frame)[0], workspace.maps.class_name
 
-        def check(progress: Progress) -> "Blanking":
-            from napari_endoscc.methods.explanations import check_by_blanking
-
+        def check(progress: Progress) -> Blanking:
             pixels = request.frames.read(request.index)
             return check_by_blanking(request.model, pixels, progress, label, request.disc)
 
         workspace.jobs.start(CHECKING, check, self._show)
 
-    def _show(self, blanking: "Blanking") -> None:
+    def _show(self, blanking: Blanking) -> None:
         self.result.setText(blanking.summary)
         mask = blanking.mask.astype(np.uint8)
         outline = mask - cv2.erode(mask, np.ones((5, 5), np.uint8), borderValue=0)

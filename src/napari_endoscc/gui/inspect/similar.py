@@ -1,7 +1,5 @@
 """The training examples that look most like the place under the cursor."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from qtpy.QtCore import QSize, QTimer
 from qtpy.QtGui import QIcon, QPixmap
@@ -14,9 +12,7 @@ from napari_endoscc.media.fingerprint import fingerprint
 from napari_endoscc.methods.model import Device, Model
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.store import Study
-
-if TYPE_CHECKING:
-    from napari_endoscc.methods.explanations import Match, SimilarExamples
+lazy from napari_endoscc.methods.explanations import Match, SimilarExamples
 
 SEARCHING = "Finding similar examples"
 HINT = "Rest the cursor on the frame."
@@ -68,19 +64,19 @@ class SimilarView(Stack):
         request, _, (y, x) = pointed
         basis = study, self._edits, request.model
 
-        def search(progress: Progress) -> "list[Match]":
+        def search(progress: Progress) -> list[Match]:
             if self._index is None or self._index[0] != basis:
                 self._index = basis, _index(study, request.model, workspace.device, progress)
             return self._index[1].at(request.frames.read(request.index), y, x, disc=request.disc)
 
-        def show(matches: "list[Match]") -> None:
+        def show(matches: list[Match]) -> None:
             found = f"Most like x {x}, y {y}. Double-click one to go there."
             self.note.show_text(found if matches else "This place cannot be assessed.")
             self._fill(matches)
 
         workspace.jobs.latest(SEARCHING, search, show, on_error=self.note.show_text)
 
-    def _fill(self, matches: "list[Match]") -> None:
+    def _fill(self, matches: list[Match]) -> None:
         self.matches = matches
         self.gallery.clear()
         for match in matches:
@@ -95,9 +91,7 @@ class SimilarView(Stack):
         self._workspace.show(example.path, example.frame, example.box)
 
 
-def _index(study: Study, model: Model, device: Device, progress: Progress) -> "SimilarExamples":
-    from napari_endoscc.methods.explanations import SimilarExamples
-
+def _index(study: Study, model: Model, device: Device, progress: Progress) -> SimilarExamples:
     examples, trained_on = study.examples(), set(model.card.trained_on)
     used = {path for path in {row.path for row in examples} if fingerprint(path) in trained_on}
     if not used:

@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from qtpy.QtCore import QObject, Signal
 
@@ -26,9 +25,7 @@ from napari_endoscc.methods.card import ModelCard
 from napari_endoscc.methods.model import Model
 from napari_endoscc.methods.score_map import ScoreMap
 from napari_endoscc.progress import Progress
-
-if TYPE_CHECKING:
-    from napari_endoscc.gui.workspace import Workspace
+lazy from napari_endoscc.gui.workspace import Workspace
 
 MAPPING = "Mapping the frame"
 SECOND = " (second model)"
@@ -39,7 +36,7 @@ class Maps(QObject):
     changed = Signal()  # what is drawn
     choice_changed = Signal()  # which layers, which class, or a stand-in
 
-    def __init__(self, workspace: "Workspace") -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self.source = MapSource()

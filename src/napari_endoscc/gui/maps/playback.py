@@ -1,20 +1,16 @@
 """Making napari's playback wait for maps. Left alone it keeps time, and most maps come too late."""
 
-from typing import TYPE_CHECKING
-
 from napari_endoscc.gui.canvas import FRAME_AXIS
 from napari_endoscc.gui.internals import PlaybackGate
 from napari_endoscc.gui.maps.read_ahead import ReadAhead
-
-if TYPE_CHECKING:
-    from napari_endoscc.gui.workspace import Workspace
+lazy from napari_endoscc.gui.workspace import Workspace
 
 WAITING = "Playback waits for each map. To play at full speed, hide the map's layers."
 TICKS_UNNOTICED = 3
 
 
 class Playback:
-    def __init__(self, workspace: "Workspace", ahead: ReadAhead) -> None:
+    def __init__(self, workspace: Workspace, ahead: ReadAhead) -> None:
         self._workspace, self._ahead = workspace, ahead
         self._awaited: object = None
         self._ticks = 0

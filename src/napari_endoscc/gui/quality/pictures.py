@@ -9,6 +9,9 @@ import numpy as np
 from napari_endoscc.imaging.extrapolation import extent_of, extrapolate
 from napari_endoscc.imaging.grid import Grid
 from napari_endoscc.imaging.prepare import Prepared
+lazy from napari_endoscc.features.vessels import vessel_mask
+lazy from napari_endoscc.imaging.diffusion import diffuse
+lazy from napari_endoscc.imaging.speculars import specular_mask
 
 FIELD = "Field of view"
 MAX_SIZE = 720
@@ -38,22 +41,15 @@ def _extrapolation(prepared: Prepared) -> Picture:
     return Picture(extrapolate(prepared, size), Grid(extent.origin, step, step, (size, size)))
 
 
-# The next three need numba, which is slow to import, so they leave that to the worker.
 def _diffusion(prepared: Prepared) -> Picture:
-    from napari_endoscc.imaging.diffusion import diffuse
-
     return Picture(diffuse(prepared.image))
 
 
 def _speculars(prepared: Prepared) -> Picture:
-    from napari_endoscc.imaging.speculars import specular_mask
-
     return Picture(specular_mask(prepared.image) & prepared.field)
 
 
 def _vessels(prepared: Prepared) -> Picture:
-    from napari_endoscc.features.vessels import vessel_mask
-
     return Picture(vessel_mask(_diffusion(prepared).data) & prepared.field)
 
 

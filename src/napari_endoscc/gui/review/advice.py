@@ -15,6 +15,7 @@ from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Example
 from napari_endoscc.study.searching import frames_to_search
 from napari_endoscc.study.store import Study
+lazy from napari_endoscc.methods.suggestions import SearchFrame, doubt_labels, propose_patches
 
 Doubts = dict[Where, Doubt]
 SEARCHED_FRAMES, PROPOSED_PATCHES = 12, 24
@@ -70,8 +71,6 @@ class Advice(Button):
 def _propose(
     study: Study, patient: str | None, model: Model | None, device: Device, progress: Progress
 ) -> Doubts:
-    from napari_endoscc.methods.suggestions import SearchFrame, propose_patches
-
     frames = frames_to_search(study, SEARCHED_FRAMES, patient)
     key_of = {entry.path: entry.id for entry, _, _ in frames}
     found = propose_patches(
@@ -93,8 +92,6 @@ def _propose(
 
 
 def _likely_errors(study: Study, device: Device, progress: Progress) -> Doubts:
-    from napari_endoscc.methods.suggestions import doubt_labels
-
     examples = study.examples()
     found = doubt_labels(examples, progress, device)
     return _doubts(study, ((examples[one.index], one.likeliest) for one in found))

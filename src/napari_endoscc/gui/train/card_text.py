@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from napari_endoscc.methods.model import HeldOut, Model
+lazy from napari_endoscc.report.summary import card_lines
 
 STEADY_PATIENTS = 10  # in each class. With four, the choice of folds moved a recall from 36 to 88%.
 
@@ -48,9 +49,7 @@ def _held_out_recalls(held_out: HeldOut, classes: tuple[str, ...]) -> Iterator[s
 
 
 def _evaluation(summary: dict[str, Any]) -> list[str]:
-    from napari_endoscc.report.summary import card_lines
-
     try:
         return [f"  {line}" for line in card_lines(summary)]
-    except (LookupError, TypeError, ValueError):  # a model file may hold any JSON here
+    except LookupError, TypeError, ValueError:  # a model file may hold any JSON here
         return ["  not in a form that this version can read"]

@@ -3,7 +3,6 @@
 from dataclasses import fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from qtpy.QtCore import QObject, Signal
 
@@ -15,9 +14,9 @@ from napari_endoscc.progress import Progress, Update
 from napari_endoscc.study.examples import Examples
 from napari_endoscc.study.store import Study
 from napari_endoscc.threads import one_blas_thread
-
-if TYPE_CHECKING:
-    from napari_endoscc.gui.workspace import Workspace
+lazy from napari_endoscc.features.backbone import WEIGHTS
+lazy from napari_endoscc.features.weights import find_weights
+lazy from napari_endoscc.gui.workspace import Workspace
 
 TRAINING, REFITTING = "Training", "Live mode"
 OFFLINE_METHOD = "texture"
@@ -34,7 +33,7 @@ class Trainer(QObject):
     updated = Signal(object)  # each `Update` of a training run, for the curves
     live_note_changed = Signal()
 
-    def __init__(self, workspace: "Workspace") -> None:
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self.seed = 0
@@ -142,9 +141,6 @@ class Trainer(QObject):
         """Asked once, so that no click waits for a network that is not there."""
         if self._has_weights is None:
             progress.report("Loading PyTorch")
-            from napari_endoscc.features.backbone import WEIGHTS
-            from napari_endoscc.features.weights import find_weights
-
             try:
                 self._has_weights = bool(find_weights(WEIGHTS, progress))
             except EndosccError as error:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol, Self, TypeVar
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -12,8 +12,6 @@ from napari_endoscc.methods.training import balanced_sample, balanced_weights
 from napari_endoscc.progress import Progress
 
 INNER_FOLDS = 3
-
-Setting = TypeVar("Setting")
 
 
 @dataclass(frozen=True)
@@ -61,10 +59,7 @@ class Classifier(Protocol):
     def probabilities(self, features: np.ndarray) -> np.ndarray: ...
 
 
-Trained = TypeVar("Trained", bound=Classifier)
-
-
-def tune(
+def tune[Setting, Trained: Classifier](
     train: Callable[[Table, Setting], Trained],
     settings: Sequence[Setting],
     table: Table,

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -11,8 +11,6 @@ from torch.nn import functional
 from napari_endoscc.features.device import compute_dtype, mixed_precision
 from napari_endoscc.features.fused import FusedConvolution, can_fuse
 from napari_endoscc.progress import Progress
-
-M = TypeVar("M", bound=nn.Module)
 
 
 class Output(NamedTuple):
@@ -111,7 +109,7 @@ def max_pool(rectified: Tensor, stride: int) -> Tensor:
     return x.view(rectified.dtype)
 
 
-def frozen(module: M, device: torch.device) -> M:
+def frozen[M: nn.Module](module: M, device: torch.device) -> M:
     """A copy that can no longer learn, in the fastest form that `device` has."""
     module = copy.deepcopy(module).requires_grad_(False).to(device)
     if can_fuse(device):
