@@ -153,5 +153,5 @@ def test_a_scheduler_that_does_not_answer_gets_a_plain_message(monkeypatch):
 
 def test_without_dask_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(EndosccError, match=r"napari-endoscc\[cluster\]"):
+    with pytest.raises(EndosccError, match=r"dask\[distributed\]"):
         list(run_tasks(max, [1], scheduler="unused", progress=Progress()))

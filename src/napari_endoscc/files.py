@@ -30,6 +30,11 @@ def atomic_path(path: Path) -> Iterator[Path]:
         raise EndosccError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
+def located(path: Path) -> Path:
+    """An absolute path. A link to a file keeps its own name and folder."""
+    return path.parent.resolve() / path.name
+
+
 def escape_cell(text: str) -> str:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) else text

@@ -96,8 +96,7 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError as error:
         raise EndosccError(
-            "Running on a scheduler needs Dask. Install it with: "
-            'pip install "napari-endoscc[cluster]"'
+            'Running on a scheduler needs Dask. Install it with: pip install "dask[distributed]"'
         ) from error
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)

@@ -111,6 +111,21 @@ def test_a_map_is_never_shown_on_another_frame_and_is_computed_once(window, mode
     assert data(window, PROBABILITY)[0, 50] == pytest.approx(0.95)
 
 
+def test_the_screen_follows_maps_that_change_in_place(window, model, tmp_path):
+    def seen():
+        window.settle()
+        return window.colours_at(*((100, x) for x in range(60, 90)))
+
+    window.drop(write_frames(tmp_path / "a.tif", 100, 200))
+    assert len(set(seen())) == 2  # striped as unsure
+    window.workspace.go_to(1)
+    ((red, _, blue),) = set(seen())
+    assert red > blue + 80  # the yellow end of the scale
+    window.workspace.maps.set_class("healthy")
+    ((red, _, blue),) = set(seen())
+    assert red < blue
+
+
 def test_the_colour_bars_follow_their_layers(window, model, tmp_path):
     def ends():
         picture = bars.grab().toImage()

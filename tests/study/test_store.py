@@ -101,7 +101,7 @@ def test_stills_are_shown_together_by_folder_patient_and_shape(tmp_path):
         media(tmp_path / "a" / "h.png", 1, (200, 200), patient="A"),
         media(tmp_path / "a" / "i.mp4", 5, patient="A"),
     ]
-    keys = study.add_recordings(stills + others)
+    study.add_recordings(stills + others)
     sequences = study.sequences()
     assert [(one.name, len(one)) for one in sequences] == [
         ("a", 3),
@@ -109,8 +109,7 @@ def test_stills_are_shown_together_by_folder_patient_and_shape(tmp_path):
         ("h.png", 1),
         ("i.mp4", 5),
     ]
-    assert [sequences[0].locate(n)[0].path.stem for n in range(3)] == ["f1", "f2", "f10"]
-    assert (sequences[0].index_of(keys[0]), sequences[3].locate(4)[1]) == (2, 4)
+    assert [entry.path.stem for entry in sequences[0].recordings] == ["f1", "f2", "f10"]
 
 
 def test_narrower_labels_win_and_excluded_frames_are_never_examples(tmp_path):

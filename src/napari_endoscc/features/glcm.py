@@ -12,7 +12,6 @@ OFFSETS = tuple(
     for distance in (1, 2, 3)
     for down, right in ((0, 1), (1, 1), (1, 0), (1, -1))
 )
-GLCM_PER_CHANNEL = 4 * len(OFFSETS)
 
 
 def glcm_features(planes: np.ndarray, usable: np.ndarray, grid: Grid) -> np.ndarray:

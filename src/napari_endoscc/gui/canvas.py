@@ -10,6 +10,7 @@ from napari.layers import Image, Labels, Layer
 from napari_endoscc.gui.frames import Frames
 from napari_endoscc.gui.internals import (
     build_controls,
+    canvas_widget,
     hide_tools,
     insert_lightly,
     learn_letters,
@@ -30,6 +31,7 @@ class Canvas:
 
     def __init__(self, viewer: Viewer, turns: Turns) -> None:
         self._viewer, self._turns = viewer, turns
+        self.widget = canvas_widget(viewer)
         self._layers: dict[str, Layer] = {}
         self._leaving: dict[str, Layer] = {}
         self._withheld: dict[str, float] = {}  # with the opacity that each had

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from napari_endoscc.errors import EndosccError
+from napari_endoscc.files import located
 from napari_endoscc.gui.frames import Frames
 from napari_endoscc.media.opening import MEDIA_SUFFIXES, find_media, open_recording, open_stills
 from napari_endoscc.methods.model_file import MODEL_SUFFIX
@@ -31,7 +32,7 @@ def sequence_files(paths: Sequence[Path], progress: Progress) -> list[tuple[Path
         except EndosccError as error:
             problems.append(str(error))
         else:
-            groups[file.parent if is_still else file].append(file.parent.resolve() / file.name)
+            groups[file.parent if is_still else file].append(located(file))
     if not groups:
         raise EndosccError(problems[0] if problems else f"There are no images in {paths[0]}.")
     for problem in problems:

@@ -88,13 +88,16 @@ class Stack(QWidget):
         super().__init__()
         _fill(QVBoxLayout(self), *widgets)
 
+    def add(self, *widgets: QWidget) -> None:
+        _fill(self.layout(), *widgets)
+
 
 class Fold(QWidget):
     """Options that stay folded away until asked for."""
 
     def __init__(self, title: str, *contents: QWidget, expanded: bool = False) -> None:
         super().__init__()
-        self.body = column(*contents)
+        self.body = Stack(*contents)
         self.toggle = QToolButton()
         self.toggle.setText(title)
         self.toggle.setCheckable(True)
@@ -130,10 +133,6 @@ def row(*widgets: QWidget) -> QWidget:
     holder = QWidget()
     _fill(QHBoxLayout(holder), *widgets)
     return holder
-
-
-def column(*widgets: QWidget) -> QWidget:
-    return Stack(*widgets)
 
 
 def form(fields: dict[str, QWidget]) -> QWidget:

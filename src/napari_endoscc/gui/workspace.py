@@ -11,6 +11,7 @@ from napari.layers import Layer
 from qtpy.QtCore import QThread, Signal
 
 from napari_endoscc.errors import EndosccError
+from napari_endoscc.files import located
 from napari_endoscc.gui.frame_view import FrameView
 from napari_endoscc.gui.frames import Frames
 from napari_endoscc.gui.maps.follower import Maps
@@ -146,7 +147,7 @@ class Workspace(FrameView):
                 self.when_shown(action)
 
         typed_ahead = self._typed_ahead = []  # dropped, should this file not open
-        path = path.parent.resolve() / path.name
+        path = located(path)
         files = next((files for files in self._sequences if path in files), (path,))
         if self.frames is not None and files == self._shown:
             self.jobs.cancel(OPENING)

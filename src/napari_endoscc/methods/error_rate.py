@@ -9,7 +9,6 @@ from napari_endoscc.errors import EndosccError
 from napari_endoscc.methods.confidence import gini
 from napari_endoscc.methods.model import HeldOut, Model
 
-ACCEPT_NOTHING = 1.000001
 _MAX_CANDIDATES = 500
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from natsort import natsorted
 
 from napari_endoscc.errors import EndosccError
+from napari_endoscc.files import located
 from napari_endoscc.imaging.geometry import Disc
 from napari_endoscc.study.history import new_id
 from napari_endoscc.study.listing import name_key
@@ -31,7 +32,7 @@ class Catalogue(Settings):
         by_path = self._remember(
             "recordings", "paths", lambda: {entry.path: entry for entry in self.recordings()}
         )
-        return by_path.get(path) or by_path.get(_located(path))
+        return by_path.get(path) or by_path.get(located(path))
 
     def sequences(self) -> list[FrameSequence]:
         return list(self._remember("recordings", "sequences", lambda: _group(self.recordings())))
@@ -43,7 +44,7 @@ class Catalogue(Settings):
             known = {entry.path: entry.id for entry in self.recordings()}
             keys = []
             for file in files:
-                key = known.setdefault(_located(file.path), new_id())
+                key = known.setdefault(located(file.path), new_id())
                 self.put("recordings", self._row_for(key, file))
                 keys.append(key)
             if self.modality is None and files and files[0].modality:
@@ -118,9 +119,9 @@ class Catalogue(Settings):
 
     def stored_path(self, path: Path) -> str:
         try:
-            return Path(os.path.relpath(_located(path), self.database.path.parent)).as_posix()
+            return Path(os.path.relpath(located(path), self.database.path.parent)).as_posix()
         except ValueError:  # on another Windows drive
-            return _located(path).as_posix()
+            return located(path).as_posix()
 
     def _checked_frame(self, recording: StudyRecording, frame: int) -> int:
         if not 0 <= frame < recording.frames:
@@ -174,10 +175,6 @@ class Catalogue(Settings):
             disc=Disc(*(row[name] for name in DISC_COLUMNS)) if row["disc_radius"] else None,
             **{name: row[name] for name in DETAILS},
         )
-
-
-def _located(path: Path) -> Path:
-    return path.parent.resolve() / path.name
 
 
 def _text(value: str | None) -> str | None:

@@ -59,18 +59,6 @@ class FrameSequence:
     def __len__(self) -> int:
         return len(self.recordings) * self.recordings[0].frames
 
-    def locate(self, index: int) -> tuple[StudyRecording, int]:
-        """The file that holds a frame of the sequence, and the frame's number in that file."""
-        position, frame = divmod(index, self.recordings[0].frames)
-        return self.recordings[position], frame
-
-    def index_of(self, recording: str, frame: int = 0) -> int | None:
-        """The inverse of `locate`, or None for a recording of another sequence."""
-        for position, member in enumerate(self.recordings):
-            if member.id == recording:
-                return position + frame
-        return None
-
 
 class NewAnnotation(NamedTuple):
     """A patch if it has a box; else a frame, the frames up to `last`, or the whole recording."""

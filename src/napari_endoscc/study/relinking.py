@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from napari_endoscc.errors import EndosccError
+from napari_endoscc.files import located
 from napari_endoscc.imaging.prepare import modality_of
 from napari_endoscc.media.fingerprint import fingerprint
 from napari_endoscc.media.opening import find_media, open_recording
@@ -70,7 +71,7 @@ def relink(study: Catalogue, where: Path, progress: Progress) -> tuple[int, int]
     files = find_media(where) if where.is_dir() else [where]
     candidates = defaultdict(list)
     for path in progress.track(files, "Comparing files", len(files)):
-        if path.parent.resolve() / path.name not in in_use:
+        if located(path) not in in_use:
             try:
                 candidates[fingerprint(path)].append(path)
             except EndosccError as error:

@@ -2,14 +2,12 @@
 
 from pathlib import Path
 
-from qtpy.QtWidgets import QVBoxLayout, QWidget
-
 from napari_endoscc.gui.annotate.reading import Reading
-from napari_endoscc.gui.widgets import Button, Text, row
+from napari_endoscc.gui.widgets import Button, Stack, Text, row
 from napari_endoscc.study.records import Annotation, NewAnnotation
 
 
-class FrameLabels(QWidget):
+class FrameLabels(Stack):
     def __init__(self, reading: Reading) -> None:
         super().__init__()
         self._reading, self._workspace = reading, reading.workspace
@@ -32,10 +30,7 @@ class FrameLabels(QWidget):
             Button("Whole", self._label_sequence, "Give the whole sequence the chosen class (W)"),
             self._clear,
         )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(buttons)
-        layout.addWidget(self.summary)
+        self.add(buttons, self.summary)
         self._workspace.sequence_changed.connect(self._forget_range)
         self._workspace.frame_changed.connect(self._refresh)
         self._workspace.study_edited.connect(self._refresh)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from napari.qt import QtViewer
 from qtpy.QtCore import QEvent, QObject, Qt
 from qtpy.QtGui import QKeyEvent, QKeySequence
 from qtpy.QtWidgets import (
@@ -27,20 +26,14 @@ def class_keys(choose: Callable[[int], object]) -> Bindings:
     return {key: partial(choose, number) for number, key in enumerate(CLASS_KEYS)}
 
 
-def canvas_of(panel: QWidget) -> QWidget | None:
-    """The widget that the panel's viewer draws on, once the panel is docked."""
-    parent = panel.parentWidget()
-    while parent is not None and (view := parent.findChild(QtViewer)) is None:
-        parent = parent.parentWidget()
-    return None if parent is None else view.canvas.native
-
-
 class Keys(QObject):
     """Active while the panel is on show, except where the user is typing."""
 
-    def __init__(self, panel: QWidget, bindings: Bindings, *inner: QWidget) -> None:
+    def __init__(
+        self, panel: QWidget, canvas: QWidget, bindings: Bindings, *inner: QWidget
+    ) -> None:
         super().__init__(panel)
-        self._panel, self._bindings = panel, bindings
+        self._panel, self._canvas, self._bindings = panel, canvas, bindings
         for widget in (panel, *inner):
             widget.installEventFilter(self)
         QApplication.instance().focusChanged.connect(self._follow_focus)
@@ -48,11 +41,10 @@ class Keys(QObject):
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         kind = event.type()
         if kind == QEvent.Type.Show and watched is self._panel:
-            for widget in filter(None, (canvas_of(self._panel), QApplication.focusWidget())):
+            for widget in filter(None, (self._canvas, QApplication.focusWidget())):
                 self._follow_focus(None, widget)
-        entered = kind == QEvent.Type.Enter and self._is_typing_here()
-        if entered and (canvas := canvas_of(self._panel)) is not None and watched is canvas:
-            canvas.setFocus()  # or the class's number would be typed into the reader's name
+        if kind == QEvent.Type.Enter and watched is self._canvas and self._is_typing_here():
+            watched.setFocus()  # or the class's number would be typed into the reader's name
         if kind not in (QEvent.Type.KeyPress, QEvent.Type.ShortcutOverride):
             return False
         action = self._bindings.get(_name(event))

@@ -10,12 +10,12 @@ from napari_endoscc.gui.annotate.bare_tissue import BareTissue
 from napari_endoscc.gui.annotate.class_list import ClassButtons, ClassEditor
 from napari_endoscc.gui.annotate.counts import CountTable
 from napari_endoscc.gui.annotate.frame_labels import FrameLabels
-from napari_endoscc.gui.annotate.keys import Bindings, Keys, canvas_of, class_keys
+from napari_endoscc.gui.annotate.keys import Bindings, Keys, class_keys
 from napari_endoscc.gui.annotate.pointer import Pointer
 from napari_endoscc.gui.annotate.reader_form import ReaderForm
 from napari_endoscc.gui.annotate.reading import Reading
 from napari_endoscc.gui.annotate.undo import UndoButtons
-from napari_endoscc.gui.widgets import Fold, Panel, Text, column
+from napari_endoscc.gui.widgets import Fold, Panel, Stack, Text
 from napari_endoscc.gui.workspace import Workspace
 
 HELP = {
@@ -47,7 +47,7 @@ class AnnotatePanel(Panel):
         self.editor = ClassEditor(reading)
         self.undo = UndoButtons(workspace)
         self._no_study = Text("Create or open a study in the Data step, to hold your labels.")
-        self._body = column(
+        self._body = Stack(
             self.reader,
             self.classes,
             self.frame_labels,
@@ -57,15 +57,14 @@ class AnnotatePanel(Panel):
             self.editor,
         )
         self.add(self._no_study, self._body)
-        Keys(self, self._bindings())
+        Keys(self, workspace.canvas.widget, self._bindings())
         workspace.study_changed.connect(self._follow_study)
         self._follow_study()
 
     def showEvent(self, event: QShowEvent) -> None:
-        if self.pointer is None and (canvas := canvas_of(self)) is not None:
-            self.pointer = Pointer(self._workspace, canvas)
-        if self.pointer is not None:
-            self.pointer.set_active(True)
+        if self.pointer is None:
+            self.pointer = Pointer(self._workspace)
+        self.pointer.set_active(True)
 
     def hideEvent(self, event: QHideEvent) -> None:
         self._tissue.restore_maps()

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from napari import Viewer
 from qtpy.QtCore import QPointF, QRectF
-from qtpy.QtWidgets import QWidget
 
 from napari_endoscc.gui.annotate.patch_layer import PatchLayer
 from napari_endoscc.gui.annotate.preview import Preview
@@ -33,10 +32,10 @@ class _At(NamedTuple):
 
 
 class Pointer:
-    def __init__(self, workspace: Workspace, canvas: QWidget) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._reading, self._layer = Reading.of(workspace), PatchLayer.of(workspace)
-        self.preview = Preview(canvas)
+        self.preview = Preview(workspace.canvas.widget)
         self._at: _At | None = None
         self._ground: Ground | None = None
         self._active = False

@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from qtpy.QtWidgets import QLineEdit, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QLineEdit
 
 from napari_endoscc.gui.data.recording_tree import MIXED, SHOWN_DETAILS, RecordingTree, shared_value
-from napari_endoscc.gui.widgets import row
+from napari_endoscc.gui.widgets import Stack, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.study.records import StudyRecording
 
 
-class Details(QWidget):
+class Details(Stack):
     """What is typed is stored on Enter or on leaving the field, like every other edit."""
 
     def __init__(self, workspace: Workspace, tree: RecordingTree) -> None:
@@ -20,9 +20,7 @@ class Details(QWidget):
         self.fields = {name: QLineEdit() for name in SHOWN_DETAILS}
         for name, field in self.fields.items():
             field.editingFinished.connect(partial(self._store, name))
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(*self.fields.values()))
+        self.add(row(*self.fields.values()))
         tree.itemSelectionChanged.connect(self._follow_selection)
         self._follow_selection()
 

@@ -3,9 +3,8 @@
 from functools import partial
 
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QVBoxLayout, QWidget
 
-from napari_endoscc.gui.widgets import Button, Text, ask_folder, confirm, row
+from napari_endoscc.gui.widgets import Button, Stack, Text, ask_folder, confirm, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.relinking import Problem, describe, find_problems, relink
@@ -13,7 +12,7 @@ from napari_endoscc.study.relinking import Problem, describe, find_problems, rel
 CHECKING = "Checking files"
 
 
-class LostFiles(QWidget):
+class LostFiles(Stack):
     """Hidden while all is well."""
 
     checked = Signal()
@@ -27,10 +26,7 @@ class LostFiles(QWidget):
             "Keep labels…", self._accept_changed, "For a file saved again as it was"
         )
         find = Button("Relink…", self._relink, "Search a folder for the same content, by any name")
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.summary)
-        layout.addWidget(row(find, self._accept))
+        self.add(self.summary, row(find, self._accept))
         self.hide()
 
     def check(self) -> None:

@@ -16,12 +16,12 @@ from napari_endoscc.gui.widgets import (
     Fold,
     Heading,
     Panel,
+    Stack,
     Text,
     ask_folder,
     ask_open,
     ask_open_many,
     ask_save,
-    column,
     form,
     row,
 )
@@ -60,9 +60,9 @@ class DataPanel(Panel):
 
     def _build(self) -> None:
         undo = UndoButtons(self._workspace)
-        Keys(self, undo.keys)
+        Keys(self, self._workspace.canvas.widget, undo.keys)
         options = form({"Sub-folders are": self.layout_choice, "Modality": self.modality})
-        self._body = column(
+        self._body = Stack(
             row(
                 Button("Add files…", self._add_files, "Images, recordings or a manifest"),
                 Button("Add folder…", self._add_folder, "With all its sub-folders"),

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from napari_endoscc.gui.inspect.legend import verdict
 from napari_endoscc.gui.widgets import Button, Stack, Text, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.media.fingerprint import fingerprint
 from napari_endoscc.methods.confidence import Scores
+from napari_endoscc.methods.mismatches import find_mismatches
 from napari_endoscc.methods.model import Model
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Example
@@ -27,17 +26,13 @@ class Differences:
 
 def find_differences(model: Model, study: Study, progress: Progress) -> Differences:
     card, labelled = model.card, study.examples()
-    examples = labelled.subset(n for n, row in enumerate(labelled) if row.label in card.classes)
-    scores = model.score_examples(examples, progress)
-    truth = np.array([card.classes.index(row.label) for row in examples], dtype=int)
-    wrong = np.flatnonzero(scores.assessable & (scores.predicted != truth))
-    wrong = wrong[np.argsort(-scores.confidence[wrong], kind="stable")]
-    summary = f"They differ on {len(wrong):,} of {scores.assessable.sum():,} assessable examples."
+    cases, examples, assessable = find_mismatches(model, labelled, progress)
+    summary = f"They differ on {len(cases):,} of {assessable:,} assessable examples."
     if unknown := len(labelled) - len(examples):
         summary += f" {unknown:,} more have a class that the model does not know."
     if set(card.trained_on) & {fingerprint(path) for path in {row.path for row in examples}}:
         summary += " The model was trained on some of them, so this is not its accuracy."
-    return Differences(model, [(examples[n], scores[n]) for n in wrong.tolist()], summary)
+    return Differences(model, cases, summary)
 
 
 class ErrorFinder(Stack):

@@ -4,12 +4,12 @@ from itertools import compress
 
 import numpy as np
 from qtpy.QtCore import QSignalBlocker, Signal
-from qtpy.QtWidgets import QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QSpinBox
 
 from napari_endoscc.gui.annotate.undo import UndoButtons
 from napari_endoscc.gui.quality.survey import Survey
 from napari_endoscc.gui.quality.table import Table
-from napari_endoscc.gui.widgets import Button, Choice, Text, row
+from napari_endoscc.gui.widgets import Button, Choice, Stack, Text, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.imaging.quality import NOISY_RAW_MEDIAN, Flag
 
@@ -28,7 +28,7 @@ UNFINISHED = "Not every frame is measured yet."
 _FLAG_OF = {name: flag for flag, name in FLAG_NAMES.items()}
 
 
-class Exclusion(QWidget):
+class Exclusion(Stack):
     previewed = Signal()
 
     def __init__(self, workspace: Workspace, survey: Survey) -> None:
@@ -43,11 +43,11 @@ class Exclusion(QWidget):
         self.exclude = Button("Exclude", lambda: self._apply(True), "Never train on these frames")
         self.include = Button("Include", lambda: self._apply(False), "Take these frames back in")
         self.history = UndoButtons(workspace)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(self.rule, self.threshold, self.first, self.last))
-        layout.addWidget(row(self.exclude, self.include, self.history))
-        layout.addWidget(self.preview)
+        self.add(
+            row(self.rule, self.threshold, self.first, self.last),
+            row(self.exclude, self.include, self.history),
+            self.preview,
+        )
         self.threshold.valueChanged.connect(self.set_threshold)
         self.rule.currentIndexChanged.connect(self._change_rule)
         for signal in (self.first.valueChanged, self.last.valueChanged, survey.changed):

@@ -59,7 +59,7 @@ class QualityPanel(Panel):
             "D": partial(workspace.step, 1),
             "X": self.exclusion.toggle_frame,
         }
-        Keys(self, {**keys, **self.exclusion.history.keys})
+        Keys(self, workspace.canvas.widget, {**keys, **self.exclusion.history.keys})
 
     def showEvent(self, event: QShowEvent) -> None:
         if not event.spontaneous():

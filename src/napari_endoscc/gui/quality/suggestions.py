@@ -1,10 +1,10 @@
 """Suggests the frames of a sequence that are most worth labelling, and steps through them."""
 
 import numpy as np
-from qtpy.QtWidgets import QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QSpinBox
 
 from napari_endoscc.gui.quality.survey import modality_for, recordings_shown
-from napari_endoscc.gui.widgets import Button, Text, row
+from napari_endoscc.gui.widgets import Button, Stack, Text, row
 from napari_endoscc.gui.workspace import Workspace
 from napari_endoscc.imaging.picking import pick_frames
 from napari_endoscc.imaging.prepare import Prepared, prepare_frame
@@ -14,7 +14,7 @@ from napari_endoscc.progress import Progress
 PICKING = "Picking frames"
 
 
-class FrameSuggestions(QWidget):
+class FrameSuggestions(Stack):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
@@ -24,10 +24,7 @@ class FrameSuggestions(QWidget):
         self.suggest = Button("Suggest frames to label", self._suggest, tip)
         self.next = Button("Next", self._go_to_next, "Go to the next suggested frame")
         self.text = Text()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(row(self.suggest, self.count, self.next))
-        layout.addWidget(self.text)
+        self.add(row(self.suggest, self.count, self.next), self.text)
         workspace.sequence_changed.connect(self._forget)
         self._forget()
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-import numpy as np
 from qtpy.QtCore import Signal
 
 from napari_endoscc.errors import EndosccError
 from napari_endoscc.gui.review.tiles import Doubt, View, Where
 from napari_endoscc.gui.widgets import Button
 from napari_endoscc.gui.workspace import Workspace
+from napari_endoscc.methods.mismatches import find_mismatches
 from napari_endoscc.methods.model import Device, Model
 from napari_endoscc.progress import Progress
 from napari_endoscc.study.examples import Example
@@ -98,16 +98,8 @@ def _likely_errors(study: Study, device: Device, progress: Progress) -> Doubts:
 
 
 def _model_doubts(study: Study, model: Model, progress: Progress) -> Doubts:
-    """Examples of the model's classes that it calls something else, the surest first."""
-    examples, classes = study.examples(), model.card.classes
-    examples = examples.subset(n for n, row in enumerate(examples) if row.label in classes)
-    if not len(examples):
-        raise EndosccError(f"The study has no labels of the model's classes: {', '.join(classes)}.")
-    scores = model.score_examples(examples, progress)
-    predicted, order = scores.predicted, np.argsort(-scores.confidence, kind="stable")
-    return _doubts(
-        study, ((examples[n], classes[predicted[n]]) for n in order if predicted[n] >= 0)
-    )
+    cases, classes = find_mismatches(model, study.examples(), progress).cases, model.card.classes
+    return _doubts(study, ((row, classes[int(scores.predicted)]) for row, scores in cases))
 
 
 def _doubts(study: Study, suggestions: Iterable[tuple[Example, str]]) -> Doubts:

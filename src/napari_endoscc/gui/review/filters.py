@@ -4,16 +4,15 @@ from collections.abc import Iterable, Mapping
 
 from natsort import natsorted
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from napari_endoscc.gui.annotate.reading import Reading
 from napari_endoscc.gui.review.tiles import Doubt, Query, View, Where
-from napari_endoscc.gui.widgets import Choice, row
+from napari_endoscc.gui.widgets import Choice, Stack, row
 
 BLIND_VIEWS = (View.LABELS, View.UNREAD)  # the others would show a model or another reader
 
 
-class Filters(QWidget):
+class Filters(Stack):
     changed = Signal()
 
     def __init__(self, reading: Reading) -> None:
@@ -25,11 +24,7 @@ class Filters(QWidget):
             Choice("Any patient"),
             Choice("Any reader"),
         )
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(4)
-        layout.addWidget(row(self.view, self.label))
-        layout.addWidget(row(self.patient, self.reader))
+        self.add(row(self.view, self.label), row(self.patient, self.reader))
         for choice in (self.view, self.label, self.patient, self.reader):
             choice.currentIndexChanged.connect(self.changed)
         self.offer([])

@@ -60,6 +60,7 @@ class ReviewPanel(Panel):
         deleting = dict.fromkeys(("Del", "Backspace"), answers.delete)
         Keys(
             self,
+            workspace.canvas.widget,
             {
                 **class_keys(answers.give_class),
                 **accepting,
