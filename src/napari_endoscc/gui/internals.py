@@ -90,6 +90,8 @@ class PlaybackGate(QObject):
         """`must_wait` is given the axis, the step on it, and 1 or -1 for the direction."""
         super().__init__()
         self._sliders, self._must_wait = viewer.window._qt_viewer.dims, must_wait
+        self._layers = viewer.layers
+        self._list = viewer.window._qt_viewer.layers.model().sourceModel()
         self._set_frame = type(self._sliders)._set_frame
         self._reroute(self._ask)
 
@@ -107,5 +109,7 @@ class PlaybackGate(QObject):
         clock = self._sliders._animation_thread
         if self._sliders.is_playing and self._must_wait(axis, step, clock.step):
             clock.current = step - clock.step
-        else:
+            return
+        # A new thumbnail would have the whole layer list painted again, at every frame.
+        with self._layers.events.blocker(self._list._process_event):
             self._set_frame(self._sliders, axis, step)
