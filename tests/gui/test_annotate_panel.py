@@ -1,10 +1,11 @@
 from itertools import combinations
 
+import pytest
 from curation import CTRL, SHIFT, open_small_study, type_into
-from qtpy.QtCore import QPointF, Qt
+from qtpy.QtCore import QEvent, QPointF, Qt
 from qtpy.QtGui import QEnterEvent
 from qtpy.QtTest import QTest
-from qtpy.QtWidgets import QApplication
+from qtpy.QtWidgets import QApplication, QComboBox
 
 from napari_endoscc.gui.annotate.patch_layer import PatchLayer
 from napari_endoscc.study.classes import NBI_CLASSES
@@ -179,6 +180,45 @@ def test_pointing_at_the_frame_ends_typing_a_name(window, tmp_path):
     QTest.keyClick(QApplication.focusWidget(), "3")
     window.click_pixel(100, 100)
     assert [(one.reader, one.label) for one in study.annotations()] == [("second", PLAQUE)]
+
+
+def test_pointing_at_the_frame_takes_the_keys_from_naparis_lists(window, tmp_path):
+    study, _ = open_small_study(window, tmp_path)
+    window.step("Annotate")
+    window.settle()
+    window.main.activateWindow()
+    controls = window.viewer.window._qt_viewer.controls.currentWidget()
+    choice = next(one for one in controls.findChildren(QComboBox) if one.isVisible())
+    choice.setFocus()
+    window.wait(choice.hasFocus)
+    QApplication.sendEvent(window.canvas, QEnterEvent(QPointF(), QPointF(), QPointF()))
+    QTest.keyClick(QApplication.focusWidget(), "3")
+    window.click_pixel(100, 100)
+    assert patches(study) == [(PLAQUE, 100, 100)]
+
+
+def test_delete_takes_only_the_patch_that_is_under_the_pointer_now(window, tmp_path):
+    study, _ = open_small_study(window, tmp_path)
+    panel, camera = window.step("Annotate"), window.viewer.scene.camera
+    window.settle()
+    window.click_pixel(100, 100)
+    window.click_pixel(100, 300)
+
+    for x in (100, 101):  # the second move is still on its way when the pointer leaves
+        window.hover(100, x)
+    QApplication.sendEvent(window.canvas, QEvent(QEvent.Type.Leave))
+    window.qtbot.wait(100)
+    window.key(Qt.Key.Key_Delete)
+    assert len(patches(study)) == 2
+    assert not panel.pointer.preview.isVisible()
+
+    hover(window, panel, 100, 100)
+    camera.center = camera.center[-2], camera.center[-1] + 200
+    window.key(Qt.Key.Key_Delete)
+    assert patches(study) == [(HEALTHY, 100, 100)]
+    assert window.workspace.canvas.pixel_under(window.point(30, 280)) == pytest.approx(
+        (30, 280), abs=1
+    )
 
 
 def test_a_blind_second_reader_sees_where_but_not_what(window, tmp_path):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from napari import Viewer
 from napari.layers import Image, Labels, Layer
+from qtpy.QtCore import QPointF, QRectF
 
 from napari_endoscc.gui.frames import Frames
 from napari_endoscc.gui.internals import (
@@ -66,6 +67,10 @@ class Canvas:
             self._leaving[name] = self._layers.pop(name)
             set_opacity(layer, 0)
             self._turns.add("leaving", self._see_off())
+
+    def forget_if_deleted(self, name: str) -> bool:
+        """Whether the user has taken the layer out of the viewer since we added it."""
+        return self.get(name) is None and self._layers.pop(name, None) is not None
 
     def remove_all_but_frames(self) -> None:
         for name in (self._layers | self._leaving).keys() - {FRAMES}:
@@ -131,6 +136,12 @@ class Canvas:
     def pixel_at(self, position: Sequence[float]) -> tuple[float, float]:
         """The frame's (y, x) at a position of the cursor. Pixel centres lie on whole numbers."""
         return position[-2] / (self._microns or 1), position[-1] / (self._microns or 1)
+
+    def pixel_under(self, point: QPointF) -> tuple[float, float]:
+        """The frame's (y, x) at a point of the canvas's widget."""
+        camera, offset = self._viewer.scene.camera, point - QRectF(self.widget.rect()).center()
+        y, x = camera.center[-2:]
+        return self.pixel_at((y + offset.y() / camera.zoom, x + offset.x() / camera.zoom))
 
     def position_of(self, y: float, x: float) -> tuple[float, float]:
         return y * (self._microns or 1), x * (self._microns or 1)

@@ -49,7 +49,7 @@ class FrameLabels(Stack):
         self._range.setText("Range" if self._range_start is None else "End here")
         self._clear.require("" if labels else "This frame has no label of its own.")
         if spot is None:
-            self.summary.setText("Add recordings in the Data step to label them.")
+            self.summary.setText("Add or double-click a recording in the Data step to label it.")
             return
         lines = [f"{spot.recording.path.name}, patient {spot.recording.patient or 'not given'}"]
         if spot.study.is_excluded(spot.recording.id, spot.frame):

@@ -18,7 +18,8 @@ from qtpy.QtWidgets import (
 Bindings = Mapping[str, Callable[[], object]]  # by names such as "D" or "Ctrl+Shift+Z"
 
 CLASS_KEYS = "1234567890"
-_FOR_TYPING = (QLineEdit, QTextEdit, QPlainTextEdit, QAbstractSpinBox, QComboBox)
+_FIELDS = (QLineEdit, QAbstractSpinBox, QComboBox)
+_FOR_TYPING = (*_FIELDS, QTextEdit, QPlainTextEdit)
 _Modifier = Qt.KeyboardModifier
 
 
@@ -43,7 +44,7 @@ class Keys(QObject):
         if kind == QEvent.Type.Show and watched is self._panel:
             for widget in filter(None, (self._canvas, QApplication.focusWidget())):
                 self._follow_focus(None, widget)
-        if kind == QEvent.Type.Enter and watched is self._canvas and self._is_typing_here():
+        if kind == QEvent.Type.Enter and watched is self._canvas and self._should_take_focus():
             watched.setFocus()  # or the class's number would be typed into the reader's name
         if kind not in (QEvent.Type.KeyPress, QEvent.Type.ShortcutOverride):
             return False
@@ -56,9 +57,9 @@ class Keys(QObject):
             action()
         return True
 
-    def _is_typing_here(self) -> bool:
-        focus = self._panel.focusWidget()
-        return isinstance(focus, QLineEdit) and focus.hasFocus() and self._panel.isVisible()
+    def _should_take_focus(self) -> bool:
+        """From any one-line field, ours or napari's. The console keeps it."""
+        return self._panel.isVisible() and isinstance(QApplication.focusWidget(), _FIELDS)
 
     def _follow_focus(self, _: QWidget | None, widget: QWidget | None) -> None:
         if widget is None or isinstance(widget, _FOR_TYPING):

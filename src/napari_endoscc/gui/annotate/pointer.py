@@ -39,6 +39,10 @@ class Pointer:
         self._at: _At | None = None
         self._ground: Ground | None = None
         self._active = False
+        self.preview.left.connect(self._forget)
+        camera = workspace.viewer.scene.camera
+        camera.events.center.connect(self._follow_camera)
+        camera.events.zoom.connect(self._follow_camera)
         workspace.frame_changed.connect(self._survey)
         workspace.study_edited.connect(self._update)
         self._reading.class_changed.connect(self._update)
@@ -73,8 +77,19 @@ class Pointer:
         self._at = _At(y, x, QPointF(*map(float, event.pos)))
         return self._at
 
+    def _forget(self) -> None:
+        self._at = None
+        self.preview.hide()
+
+    def _follow_camera(self) -> None:
+        """Other tissue now lies under a pointer that has not moved."""
+        if self._at is not None and not self._workspace.closed:
+            self._at = _At(*self._workspace.canvas.pixel_under(self._at.screen), self._at.screen)
+            self._update()
+
     def _move(self, viewer: Viewer, event: Any) -> None:
-        if not event.is_dragging and self._reading.spot:
+        # napari passes moves on late, so one can arrive after the pointer has left.
+        if not event.is_dragging and self._reading.spot and self.preview.has_pointer:
             self._locate(event)
             self._update()
 

@@ -1,6 +1,6 @@
 """The square that follows the pointer. Qt paints it over the canvas, so napari redraws nothing."""
 
-from qtpy.QtCore import QEvent, QObject, QPointF, QRectF, Qt
+from qtpy.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
 from qtpy.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
 from qtpy.QtWidgets import QWidget
 
@@ -8,11 +8,14 @@ WARNING = "#ff9f1a"
 
 
 class Preview(QWidget):
+    left = Signal()  # the pointer has left the canvas
+
     def __init__(self, canvas: QWidget) -> None:
         super().__init__(canvas)
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.setStyleSheet("background: transparent")
         self.caption = ""
+        self.has_pointer = True
         self._square = QRectF()
         self._outline = QPolygonF()
         self._pen = QPen()
@@ -30,7 +33,10 @@ class Preview(QWidget):
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Leave:
-            self.hide()
+            self.has_pointer = False
+            self.left.emit()
+        elif event.type() == QEvent.Type.MouseMove:
+            self.has_pointer = True
         return False
 
     def paintEvent(self, event: QPaintEvent) -> None:
