@@ -87,4 +87,6 @@ def test_closing_the_dock_cancels_its_jobs_and_frees_the_study(window, tmp_path)
     reopened.open_study(path)
     window.wait(lambda: reopened.frames is not None and not reopened.jobs.active)
     reopened.study.add_class("another")
+    dock = open_dock(window.viewer)
+    assert dock.status.geometry().bottom() > dock.height() - 10  # no empty half beneath it
     assert len(window.viewer.layers) == 1

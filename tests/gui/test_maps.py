@@ -156,6 +156,29 @@ def test_a_map_layer_has_controls_once_it_is_selected(window, model, tmp_path):
     assert window.viewer.window._qt_viewer.controls.currentWidget().layer is layer
 
 
+def test_renaming_and_deleting_map_layers_last(window, model, tmp_path):
+    workspace, layers = window.workspace, window.viewer.layers
+    path = write_frames(tmp_path / "a.tif", 100, 200)
+    window.drop(path)
+    panel = window.step("Inspect")
+    window.settle()
+    layers[f"{PROBABILITY}: carcinoma"].name = "Mine"
+    layers.remove(REJECTION)
+    window.settle()
+    assert not panel.kinds[REJECTION].isChecked()
+    workspace.go_to(1)
+    window.settle()
+    assert [layer.name for layer in layers] == ["Frames", "Mine"]
+
+    window.click(REJECTION)
+    window.settle()
+    layers.clear()
+    window.settle()
+    workspace.show(path)
+    window.settle()
+    assert [layer.name for layer in layers][1:] == [f"{PROBABILITY}: carcinoma", REJECTION]
+
+
 def start_playing(window, fps):
     sliders = window.viewer.window._qt_viewer.dims
     slider = sliders.slider_widgets[0]
@@ -250,6 +273,8 @@ def test_the_sequence_gets_a_curve_one_result_and_a_list_of_errors(window, model
     window.settle()
     assert "1 of 2" in panel.errors.summary.text()
     assert workspace.frame == 2
+    workspace.study.add_annotations([NewAnnotation(entry.id, "carcinoma", 2)])
+    assert "before your latest edits" in panel.errors.summary.text()
 
     window.click("Compare with a second model")
     window.click("Keep this one")

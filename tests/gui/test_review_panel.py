@@ -1,3 +1,5 @@
+from copy import copy
+
 import numpy as np
 from curation import CTRL, SHIFT, click_item, open_small_study, tissue, type_into
 from PIL import Image
@@ -103,6 +105,12 @@ def test_a_planted_error_is_found_and_proposals_wait_for_an_answer(window, tmp_p
         window.click(button)
         window.settle()
         assert (gallery.tiles[0].place.box, gallery.tiles[0].suggested) == (planted.box, PLAQUE)
+    choose(window, panel.filters.view, View.MODEL)
+    assert shown(window, gallery)
+    workspace.set_model(copy(workspace.model))
+    assert not shown(window, gallery)
+    choose(window, panel.filters.view, View.ERRORS)
+    assert shown(window, gallery)
     pick(gallery, 0)
     QTest.keyClick(gallery, Qt.Key.Key_Return)
     assert [one.label for one in study.annotations() if one.id == planted.id] == [PLAQUE]

@@ -28,7 +28,7 @@ def test_kappa_equals_scikit_learns_and_only_agreed_patches_are_examples(tmp_pat
         )
     agreed = [a for a, b in zip(first, second, strict=True) if a == b]
     assert [row.label for row in study.examples()] == agreed
-    assert f"{60 - len(agreed)} places" in study.examples().notes[0]
+    assert f"settled: {60 - len(agreed)}." in study.examples().notes[0]
     study.settle(study.disagreements(), VESSELS)
     assert (len(study.examples()), study.disagreements()) == (60, [])
     [agreement] = agreements(study.places())

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import (
     QGridLayout,
     QPushButton,
     QScrollArea,
+    QSizePolicy,
     QStackedWidget,
     QVBoxLayout,
     QWidget,
@@ -54,6 +55,8 @@ class Dock(QWidget):
         layout.addWidget(self._stack, stretch=1)
         layout.addWidget(self.status)
         self.setMinimumWidth(WIDTH)
+        # Or napari pads every dock but its first with empty space.
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self.workspace.message.connect(self.status.show_message)
         self.workspace.step_requested.connect(self.open_step)
         self.open_step(next(iter(PANELS)))

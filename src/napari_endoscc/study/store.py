@@ -134,7 +134,7 @@ class Study(Proposals):
             positive if positive in present else None,
             {name: colour for name, colour in colours.items() if name in present},
             dict(Counter(label for label, _, _ in sorted(left_out))),
-            (f"Left out until settled: {disputed} places where readers disagree.",)
+            (f"Places where readers disagree, left out until settled: {disputed}.",)
             * bool(disputed),
         )
 

@@ -15,6 +15,7 @@ from napari_endoscc.study.examples import Example
 from napari_endoscc.study.store import Study
 
 COMPARING = "Comparing with the labels"
+OUTDATED = "⚠ This list is from before your latest edits. Press Find to renew it."
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class ErrorFinder(Stack):
         self.summary, self.case = Text(), Text()
         super().__init__(row(self.search, self.back, self.forward), self.summary, self.case)
         workspace.study_changed.connect(self._forget)
+        workspace.study_edited.connect(self._follow_edit)
         workspace.model_changed.connect(self._follow_model)
         workspace.jobs.changed.connect(self._refresh)
         self._refresh()
@@ -63,6 +65,10 @@ class ErrorFinder(Stack):
         self.case.clear()
         if found.cases:
             self._move(1)
+
+    def _follow_edit(self) -> None:
+        if self.found is not None and "annotations" in self._workspace.edited_tables:
+            self.summary.setText(f"{OUTDATED} {self.found.summary}")
 
     def _follow_model(self) -> None:
         """In live mode the list outlasts refits, or each correction would wipe it."""

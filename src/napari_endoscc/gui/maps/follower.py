@@ -56,6 +56,7 @@ class Maps(QObject):
         workspace.blind_changed.connect(self._update)
         workspace.study_edited.connect(self._follow_edit)
         workspace.tau_changed.connect(self._draw)
+        workspace.viewer.layers.events.removed.connect(self._notice_removal)
 
     @property
     def models(self) -> list[Model]:
@@ -148,6 +149,17 @@ class Maps(QObject):
         self._ahead.follow(self._workspace.frame)
         self.shown = []
         self._update(self._ahead.rushing)
+
+    def _notice_removal(self) -> None:
+        self._workspace.jobs.post(self._notice_deletions)  # not while napari edits its list
+
+    def _notice_deletions(self) -> None:
+        """Clearing the whole viewer says nothing about which maps are wanted."""
+        has_frames = self._workspace.canvas.get(FRAMES) is not None
+        for side in self.sides:
+            for kind in side.take_deleted():
+                if has_frames:
+                    self.set_kind(kind, False)
 
     def _follow_edit(self) -> None:
         if "recordings" in self._workspace.edited_tables:  # the field of view may have changed

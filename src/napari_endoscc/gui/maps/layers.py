@@ -61,6 +61,7 @@ class MapLayers:
         self._arriving: list[str] = []  # added, and still hidden
         self._drawn: set[str] = set()
         self._styled: dict[str, object] = {}
+        self._named: dict[str, str] = {}  # after which class; the user's name lasts until another
 
     def layer(self, kind: str) -> Layer | None:
         return self._canvas.get(kind + self._suffix)
@@ -80,7 +81,8 @@ class MapLayers:
         else:
             for name, value in style.items():
                 setattr(layer, name, value)
-        if kind in SHADED:
+        if kind in SHADED and (is_new or self._named.get(kind) != drawing.class_name):
+            self._named[kind] = drawing.class_name
             layer.name = f"{kind}{self._suffix}: {drawing.class_name}"
 
     @property
@@ -107,6 +109,10 @@ class MapLayers:
     def remove(self) -> None:
         for kind in KINDS:
             self._canvas.remove(kind + self._suffix)
+
+    def take_deleted(self) -> list[str]:
+        """The kinds whose layers the user has deleted since the last call."""
+        return [kind for kind in KINDS if self._canvas.forget_if_deleted(kind + self._suffix)]
 
     def _notice_toggle(self, kind: str) -> None:
         if (layer := self.layer(kind)) is not None:  # else it is on its way out

@@ -37,10 +37,23 @@ class Advice(Button):
         self._patient: str | None = None
         self.doubts: dict[View, Doubts] = {}
         workspace.study_changed.connect(self.doubts.clear)
-        workspace.model_changed.connect(self._refresh)
+        self._model, self._was_live = workspace.model, workspace.live
+        workspace.model_changed.connect(self._follow_model)
 
     def set_view(self, view: View, patient: str | None) -> None:
         self._view, self._patient = view, patient
+        self._refresh()
+
+    def _follow_model(self) -> None:
+        """In live mode the list outlasts refits, or each correction would wipe it."""
+        workspace = self._workspace
+        if workspace.model is not self._model:
+            is_refit = self._was_live and workspace.live
+            self._model, self._was_live = workspace.model, workspace.live
+            if not is_refit:
+                workspace.jobs.cancel(TITLES[View.MODEL])
+                if self.doubts.pop(View.MODEL, None):
+                    self.arrived.emit()
         self._refresh()
 
     def _refresh(self) -> None:
