@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from precision import force_dtype
 
 from napari_endoscc.features.backbone import WEIGHTS, Backbone
 from napari_endoscc.features.embedding import APPEARANCE, LENGTH, MAPS, Embedder
@@ -120,5 +121,5 @@ def test_the_cache_follows_pixels_field_size_and_precision(frame, monkeypatch):
     assert embedder.windows(Prepared(changed, frame.field), 150) is not first
     assert embedder.windows(Prepared(frame.image, narrowed), 150) is not first
     assert embedder.windows(frame, 200) is not first
-    monkeypatch.setattr("napari_endoscc.features.backbone.compute_dtype", lambda _: torch.bfloat16)
+    force_dtype(monkeypatch, torch.bfloat16)
     assert embedder.windows(frame, 150) is not first

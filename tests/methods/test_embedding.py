@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from precision import force_dtype
 
 from napari_endoscc.errors import Cancelled, EndosccError
 from napari_endoscc.features.backbone import Backbone
@@ -223,7 +224,7 @@ def test_real_patches_of_new_patients_in_either_precision(laryngeal, monkeypatch
     step = 1 if compute_dtype(torch.device("cpu")) == torch.bfloat16 else 11
     results, sample = [], test.subset(range(0, len(test), step))
     for dtype, cases in (torch.float32, test), (torch.bfloat16, sample):
-        monkeypatch.setattr("napari_endoscc.features.backbone.compute_dtype", lambda _, d=dtype: d)
+        force_dtype(monkeypatch, dtype)
         results.append(model.score_examples(cases, Progress()))
         assert np.mean(results[-1].predicted == cases.labels) >= 0.965
         assert results[-1].familiar.mean() >= 0.95
