@@ -6,7 +6,6 @@ from pathlib import Path
 from napari import Viewer
 from napari.qt import QtViewer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt, QTimer
-from qtpy.QtOpenGLWidgets import QOpenGLWidget
 from qtpy.QtWidgets import (
     QButtonGroup,
     QGridLayout,
@@ -117,12 +116,10 @@ class Dock(QWidget):
             for widget in (view, *view.findChildren(QWidget)):
                 if widget.acceptDrops():
                     widget.installEventFilter(self)
-            if (surface := view.findChild(QOpenGLWidget)) is not None:
-                # napari frees a removed layer's buffers in whichever OpenGL context is current.
-                # If that is not the canvas's, a later drawing crashes.
-                self.workspace.viewer.layers.events.removing.connect(
-                    lambda _, surface=surface: surface.makeCurrent()
-                )
+        # napari frees a removed layer's buffers in whichever OpenGL context is current.
+        # If that is not the canvas's, a later drawing crashes.
+        surface = self.workspace.canvas.widget
+        self.workspace.viewer.layers.events.removing.connect(lambda _: surface.makeCurrent())
 
     def _step_buttons(self) -> QGridLayout:
         grid, group = QGridLayout(), QButtonGroup(self)
